@@ -1,0 +1,1 @@
+"""Exact, fast clustering in linear memory."""

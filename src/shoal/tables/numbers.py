@@ -1,0 +1,146 @@
+"""Numbers as people type them: 1,234.5 and 1.234,5 and ($12) and 40 %."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+_MISSING_CATEGORY = ["", "?", "--", "na", "n/a", "#n/a", "nan", "null", "<na>"]
+# "none" and "-" can name a category, but never a number.
+_MISSING_NUMBER = [
+    *_MISSING_CATEGORY,
+    *["none", "nil", "missing", "n.a.", "\\n", ".", "..", "...", "-", "---", "\u2013", "\u2014"],
+    *["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"],
+]
+
+_CURRENCY = r"(?:[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF)"
+_AMOUNT = (
+    rf"^(?<before>\(?[-+]?) ?(?<currency>{_CURRENCY})? ?(?<sign>[-+(]?)"
+    r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9.])?(?:[eE][-+]?[0-9]+)?)"
+    rf"(?<minus>-?) ?(?<unit>{_CURRENCY}|[%‰]|[a-zA-Z°μ][a-zA-Z/]{{0,4}})? ?(?<after>\)?)$"
+)
+
+
+def _digits_pattern(decimal: str, thousands: str) -> str:
+    # Groups of two are the Indian style, 12,34,567.
+    grouped = rf"[1-9][0-9]{{0,2}}(?:[{thousands}' ][0-9]{{2,3}})*[{thousands}' ][0-9]{{3}}"
+    return rf"^(?:{grouped}|[0-9]*)(?:[{decimal}][0-9]*)?(?:[eE][-+]?[0-9]+)?$"
+
+
+_DIGITS = {".": _digits_pattern(".", ","), ",": _digits_pattern(",", ".")}
+
+
+@dataclass(frozen=True)
+class DecimalMark:
+    """The mark of a whole file, which decides for a column that fits both. None if unknown."""
+
+    mark: str | None
+    is_certain: bool = False
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: NDArray[np.float64]  # NaN where the cell is missing or a stray
+    strays: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))
+    unit: str = ""
+    mark: str = "."
+    ambiguous: int | None = None  # A row whose value depends on an unknown decimal mark.
+
+    @property
+    def is_numeric(self) -> bool:
+        return bool(np.count_nonzero(~np.isnan(self.values)) >= len(self.strays))
+
+
+def parse_numbers(cells: pl.Series, decimal: DecimalMark) -> Numbers:
+    plain = cells.cast(pl.Float64, strict=False)
+    if decimal.mark == "." and plain.null_count() == cells.null_count():
+        return Numbers(plain.to_numpy())
+    # The patterns are slow, and a long column of text has no use for them.
+    if plain.null_count() == len(cells) and not cells.str.contains(r"\d").any():
+        return Numbers(plain.to_numpy(), np.flatnonzero(~is_missing_number(cells)))
+    if decimal.mark == ".":
+        plain = cells.str.strip_chars().cast(pl.Float64, strict=False)
+        if is_missing_number(cells.filter(plain.is_null())).all():
+            return Numbers(plain.to_numpy())
+    return _parse_amounts(cells, decimal)
+
+
+def _parse_amounts(cells: pl.Series, decimal: DecimalMark) -> Numbers:
+    parts = _split_amounts(cells)
+    mark = decimal.mark if decimal.is_certain else _evident_mark(parts) or decimal.mark
+    magnitude = _magnitudes(parts["digits"], mark or ".")
+    ambiguous = None
+    if mark is None:
+        differs = (magnitude != _magnitudes(parts["digits"], ",")).arg_true()
+        ambiguous = differs[0] if len(differs) else None
+
+    signs = parts["before"] + parts["sign"] + parts["minus"]
+    is_negative = signs.str.contains(r"[-(]").fill_null(False).to_numpy()
+    is_balanced = signs.str.contains(r"\(") == (parts["after"] == ")")
+    values = np.where(is_negative, -1, 1) * magnitude.to_numpy()
+    unit, has_that_unit = _shared_unit(parts["unit"].fill_null(parts["currency"]).fill_null(""))
+    values[~(is_balanced.fill_null(False).to_numpy() & (has_that_unit | (values == 0)))] = np.nan
+
+    plain = cells.str.strip_chars().cast(pl.Float64, strict=False).to_numpy()
+    values = np.where(np.isinf(plain), plain, values)
+    strays = np.flatnonzero(np.isnan(values) & ~is_missing_number(cells))
+    return Numbers(values, strays, unit, mark or ".", ambiguous)
+
+
+def _split_amounts(cells: pl.Series) -> pl.DataFrame:
+    text = cells.str.normalize("NFKC").str.strip_chars()
+    text = text.str.replace_many(["\u2212", "\u2013", "\u2019"], ["-", "-", "'"])
+    return text.str.extract_groups(_AMOUNT).struct.unnest()
+
+
+def _magnitudes(digits: pl.Series, mark: str) -> pl.Series:
+    thousands = "," if mark == "." else "."
+    plain = digits.str.replace_many([thousands, "'", " ", mark], ["", "", "", "."])
+    fits = digits.str.contains(_DIGITS[mark]).fill_null(False)
+    return plain.cast(pl.Float64, strict=False).set(~fits, None)
+
+
+def _evident_mark(parts: pl.DataFrame) -> str | None:
+    """The decimal mark under which more cells are well formed."""
+    point, comma = (parts["digits"].str.contains(_DIGITS[mark]).sum() for mark in ".,")
+    return None if point == comma else "." if point > comma else ","
+
+
+def _shared_unit(units: pl.Series) -> tuple[str, NDArray[np.bool_]]:
+    """The column's unit, and which cells have it. Only a currency sign may be left off."""
+    currencies = units.filter(units.str.contains(f"^{_CURRENCY}$"))
+    unit: str = (currencies if len(currencies) else units).mode().sort()[0]
+    return unit, units.is_in([unit, ""] if len(currencies) else [unit]).to_numpy()
+
+
+def guess_decimal_mark(sample: pl.Series, separator: str) -> DecimalMark:
+    """The file's decimal mark, from some of its cells, or else from its separator."""
+    if separator != ";" and not sample.str.contains(",", literal=True).any():
+        return DecimalMark(".")
+    by_separator = "." if separator == "," else None
+    return DecimalMark(_evident_mark(_split_amounts(sample)) or by_separator)
+
+
+def looks_like_number(cells: pl.Series) -> NDArray[np.bool_]:
+    """Which cells are numbers under either decimal mark."""
+    result = cells.cast(pl.Float64, strict=False).is_not_nan().fill_null(False).to_numpy().copy()
+    others = np.flatnonzero(~result & cells.str.contains(r"\d").fill_null(False).to_numpy())
+    if len(others):
+        digits = _split_amounts(cells[others])["digits"]
+        result[others] = digits.str.contains("|".join(_DIGITS.values())).fill_null(False)
+    return result
+
+
+def is_missing_number(cells: pl.Series) -> NDArray[np.bool_]:
+    return _is_among(cells, _MISSING_NUMBER)
+
+
+def category_codes(cells: pl.Series) -> NDArray[np.float64]:
+    """One number per distinct text, and NaN where the cell is missing."""
+    codes = cells.str.strip_chars().str.normalize("NFC").rank("dense").cast(pl.Float64)
+    return np.where(_is_among(cells, _MISSING_CATEGORY), np.nan, codes.to_numpy())
+
+
+def _is_among(cells: pl.Series, markers: list[str]) -> NDArray[np.bool_]:
+    return cells.str.strip_chars().str.to_lowercase().is_in(markers).fill_null(True).to_numpy()

@@ -1,0 +1,131 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from shoal.tables.scaling import fit_scaling
+from shoal.tables.units import parse_length
+
+PLACES = "lng,depth,Lat\n179,5,10\n-179,6,10\n"
+
+
+def csv(**columns):
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    return "".join(",".join(map(str, row)) + "\n" for row in rows)
+
+
+def test_columns_that_are_no_features_are_left_out_with_a_reason(prepared):
+    rng = np.random.default_rng(0)
+    content = csv(
+        n=range(1, 13),
+        customerID=rng.integers(1, 999, 12),
+        agent=["007", "012", "113"] * 4,
+        fixed=[3] * 12,
+        remark=["a b", "c"] * 6,
+        Label=[0, 1] * 6,
+        year=[2007, 2008] * 6,
+        day=["2020-01-02"] * 12,
+        rare=[1.5, 2.5] + [""] * 10,
+        kind=[1, 2] * 6,
+        skip=rng.random(12),
+        price_index=[100, 103, 103] * 4,
+        age=rng.integers(18, 80, 12),
+    )
+    data = prepared(content, truth="KIND", ignore="skip")
+    assert data.columns == ["price_index", "age"]
+    assert data.left_out == {
+        "n": "row number",
+        "customerID": "identifier",
+        "agent": "code with leading zeros",
+        "fixed": "constant",
+        "remark": "text",
+        "Label": "named like a label",
+        "year": "year",
+        "day": "date or time",
+        "rare": "mostly empty",
+        "kind": "--truth",
+        "skip": "--ignore",
+    }
+    assert prepared(content, columns="year, label").columns == ["year", "Label"]
+
+
+def test_a_column_name_may_hold_a_comma(prepared):
+    assert prepared('"a, b",c,d\n1,2,3\n4,5,6\n', columns="a, b,d").columns == ["a, b", "d"]
+
+
+def test_rows_that_cannot_be_used_are_counted(prepared):
+    data = prepared(
+        "x,y,w\n1,2,1\nNaN,3,1\n4,inf,1\n0,0,1\n5,6,\n7,8,2\n", weight="w", metric="cosine"
+    )
+    assert data.usable.tolist() == [True, False, False, False, False, True]
+    assert_array_equal(data.points, [[1, 2], [7, 8]])
+    assert data.weights.tolist() == [1, 2]
+    assert [note.split(" not used")[0] for note in data.notes] == ["3 rows", "1 row"]
+
+
+def test_hamming_compares_categories(prepared):
+    data = prepared("a,b\nred,y\nblue,y\nred,n\nred,?\n", metric="hamming")
+    assert_array_equal(data.points, [[2, 3], [1, 3], [2, 2]])
+
+
+@pytest.mark.parametrize("request_", [{}, {"columns": "lng,lat"}, {"metric": "geographic"}])
+def test_places_are_recognized_in_either_order(prepared, request_):
+    data = prepared(PLACES, **request_)
+    assert (data.metric, data.columns) == ("geographic", ["Lat", "lng"])
+    assert_allclose(abs(data.centers(np.array([0, 0]))), [[10.0015, 180]], atol=1e-4)
+
+
+def test_coordinates_that_are_not_degrees_are_plain_columns(prepared):
+    assert prepared("lat,lon\n333611,181072\n333558,181025\n").metric == "euclidean"
+    assert prepared(PLACES, columns="lat,lng,depth").metric == "euclidean"
+
+
+@pytest.mark.parametrize(
+    ("content", "request_", "message"),
+    [
+        ("lat,lon\n1,2\n3,4\n999,5\n", {}, 'Line 4, column "lat": "999" is not a latitude'),
+        ("lat,lon\n120,30\n121,31\n", {}, "swapped"),
+        ("from_lat,from_lon,to_lat,to_lon\n1,2,3,4\n", {}, "Several pairs"),
+        ("a,b,c\n1,2,3\n4,5,6\n", {"metric": "geographic"}, "needs two columns"),
+        (PLACES, {"scale": "standard"}, "would distort geographic"),
+        (PLACES, {"columns": "dept"}, 'no column "dept". Did you mean "depth"'),
+        (PLACES, {"columns": "depth", "truth": "depth"}, "cannot be a feature"),
+        (PLACES, {"weight": "lng", "columns": "depth"}, "is negative"),
+        ("a,b\nu,v\nw,x\n", {}, "No column is left"),
+        ("a,b\nu,1\nw,2\n", {"columns": "a"}, '"u" is not a number'),
+        ("a,b\n1,\n,2\n", {}, "Every row has a missing"),
+    ],
+)
+def test_mistakes_name_the_cause(prepared, content, request_, message):
+    with pytest.raises(ValueError, match=message):
+        prepared(content, **request_)
+
+
+@pytest.mark.parametrize(
+    ("content", "request_", "scale"),
+    [
+        ("age,income\n20,1000\n30,9000\n", {}, "standard"),
+        ("age,income\n20,1000\n30,9000\n", {"gives_distance": True}, "none"),
+        ("age,income\n20,1000\n30,9000\n", {"gives_distance": True, "scale": "minmax"}, "minmax"),
+        ("length_mm,depth (mm)\n20,1000\n30,9000\n", {}, "none"),
+        ("length_mm,mass_g\n20,10\n30,20\n", {}, "standard"),
+        ("rent,food\n$20,$1000\n$30,$9000\n", {}, "none"),
+        ("x,y\n20,10\n30,40\n", {}, "none"),
+        ("v1,v2\n20,1000\n30,9000\n", {}, "standard"),
+    ],
+)
+def test_automatic_scale(prepared, content, request_, scale):
+    assert prepared(content, **request_).scaling.name == scale
+
+
+@pytest.mark.parametrize("name", ["standard", "robust", "minmax"])
+def test_scaling_counts_a_weight_as_copies(name):
+    rng = np.random.default_rng(0)
+    values, weights = rng.normal(size=(30, 3)) * [1, 1e200, 0], rng.integers(1, 5, 30)
+    weighted = fit_scaling(name, values, weights.astype(float)).apply(values)
+    assert_allclose(weighted, fit_scaling(name, values.repeat(weights, axis=0)).apply(values))
+    assert np.all(np.ptp(weighted, axis=0)[:2] > 0.9)
+
+
+def test_lengths_are_converted_to_kilometers():
+    lengths = [parse_length(text, "--eps") for text in ("50km", "300 m", "2MI", "1e-3")]
+    assert lengths == [(50, True), (0.3, True), (3.218688, True), (0.001, False)]

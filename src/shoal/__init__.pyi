@@ -1,0 +1,9 @@
+from . import metrics as metrics
+from . import plot as plot
+from .density.dbscan import dbscan as dbscan
+from .density.dbscan import fit_dbscan as fit_dbscan
+from .density.dbscan_estimator import DBSCAN as DBSCAN
+from .density.eps import k_distances as k_distances
+from .density.eps import suggest_eps as suggest_eps
+from .engine.progress import progress as progress
+from .engine.threads import threads as threads

@@ -1,0 +1,1 @@
+"""Compilation, vector instructions, threads and progress. Knows nothing of clustering."""

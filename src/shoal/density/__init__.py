@@ -1,0 +1,1 @@
+"""Methods that find clusters as regions of high density."""

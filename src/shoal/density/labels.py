@@ -1,0 +1,28 @@
+"""DBSCAN's three steps on a `Space`: find the core points, connect them, attach the borders."""
+
+import numpy as np
+
+from shoal.engine.arrays import Flags, Indexes
+from shoal.geometry.space import Space
+from shoal.geometry.weights import Quota
+
+
+def label_points(space: Space, eps: float, quota: Quota) -> tuple[Indexes, Flags]:
+    """Each row's cluster, and whether it is a core point."""
+    counts = space.count_within(eps, quota.weights, quota.enough if quota.only_grows else None)
+    is_core = counts >= quota.enough
+    # A point that counted only itself is noise, with no further search.
+    may_be_border = ~is_core if quota.weights is not None else ~is_core & (counts > 1)
+    del counts
+    labels = space.components(eps, is_core)
+    attach_borders(space, eps, labels, is_core, np.flatnonzero(may_be_border))
+    return labels, is_core
+
+
+def attach_borders(
+    space: Space, eps: float, labels: Indexes, is_core: Flags, rows: Indexes
+) -> None:
+    """Give each of the rows the label of its nearest core point within eps, the lower on a tie."""
+    if len(rows):
+        nearest = space.nearest(1, rows=rows, members=is_core, radius=eps, ranks=labels).rows[:, 0]
+        labels[rows] = np.where(nearest < 0, -1, labels[nearest])

@@ -1,0 +1,1 @@
+"""Input checks, distances and neighbor searches. Methods reach them through `space.Space`."""

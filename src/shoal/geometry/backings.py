@@ -1,0 +1,52 @@
+"""Chooses the backing of a `Space` for the input and the metric."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from shoal.geometry import formulas
+from shoal.geometry.checks import as_points, as_sparse_points, is_sparse
+from shoal.geometry.metric import Metric, MetricName, resolve_metric
+from shoal.geometry.space import Space
+
+# Sparse rows this narrow, or this full, are searched faster as a dense array of linear size.
+_DENSE_COLUMNS = 16
+_DENSE_SHARE = 0.25
+
+
+def make_space(
+    X: Any,
+    metric: MetricName | Metric = "euclidean",
+    metric_params: Mapping[str, Any] | None = None,
+    p: float | None = None,
+    *,
+    min_rows: int = 1,
+) -> Space:
+    """Check the input and wrap it. Indexes are built on first use."""
+    # Each backing is imported on demand, to keep the command's start short.
+    metric = resolve_metric(metric, metric_params, p)
+    if metric.name == "precomputed":
+        from shoal.geometry.strips.given import GivenSpace
+
+        return GivenSpace(X, min_rows=min_rows)
+    data = (as_sparse_points if is_sparse(X) else as_points)(X, min_rows=min_rows)
+    formula = metric.formula
+    if formula is None or (metric.name == "correlation" and _stays_sparse(data)):
+        from shoal.geometry.strips.scipy_tiles import SciPySpace
+
+        return SciPySpace(data, metric)
+    if formula.code == formulas.JACCARD or _stays_sparse(data):
+        from shoal.geometry.strips.sparse_rows import SparseSpace
+
+        return SparseSpace(data, metric, formula)
+    from shoal.geometry.tree.space import TreeSpace
+
+    return TreeSpace(data, metric, formula)
+
+
+def _stays_sparse(data: Any) -> bool:
+    n_rows, n_columns = data.shape
+    return (
+        is_sparse(data)
+        and n_columns > _DENSE_COLUMNS
+        and data.nnz < _DENSE_SHARE * n_rows * n_columns
+    )

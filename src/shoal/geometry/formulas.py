@@ -1,0 +1,225 @@
+"""Exact distances between rows, rounded as `scipy.spatial.distance.cdist` rounds them.
+
+That means float64, columns in order, no fused multiply-add and the root last. The cosine's sums
+run over even and odd columns apart, as SciPy's do. Places use the haversine formula.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shoal.engine import simd
+from shoal.engine.arrays import Floats, Indexes, Reals, frozen
+from shoal.engine.kernel import helper, inline, kernel
+
+# Those up to HAMMING fold the gaps in the columns, and so can be computed many pairs at a time.
+EUCLIDEAN, SQUARED_EUCLIDEAN, MANHATTAN, CHEBYSHEV, HAMMING = range(5)
+MINKOWSKI, COSINE, JACCARD, GREAT_CIRCLE = range(5, 9)
+
+_LANES = 32
+_NO_WIDE_ROWS = frozen(np.empty((0, 0)))
+_NO_NARROW_ROWS = frozen(np.empty((0, 0), np.float32))
+
+
+class Formula(NamedTuple):
+    code: int
+    constant: float  # Minkowski's power, or the sphere's radius
+
+
+class Rows(NamedTuple):
+    """Rows in one of two arrays, so that float32 needs neither a copy nor its own compilation."""
+
+    wide: Any
+    narrow: Any
+
+
+def as_rows(points: Reals) -> Rows:
+    if points.dtype == np.float32:
+        return Rows(_NO_WIDE_ROWS, points)
+    return Rows(points, _NO_NARROW_ROWS)
+
+
+@inline
+def cell(rows: Rows, row: int, column: int) -> Any:
+    if len(rows.wide):
+        return rows.wide[row, column]
+    return np.float64(rows.narrow[row, column])
+
+
+@inline
+def width(rows: Rows) -> int:
+    return int(rows.wide.shape[1] + rows.narrow.shape[1])
+
+
+@inline
+def fold(code: int, total: float, gap: float) -> float:
+    """Take one more column's gap into a total."""
+    if code <= SQUARED_EUCLIDEAN:
+        return total + gap * gap
+    if code == MANHATTAN:
+        return total + abs(gap)
+    return max(total, abs(gap)) if code == CHEBYSHEV else total + (gap != 0)
+
+
+@inline
+def fold_lanes(code: int, total: Any, gap: Any) -> Any:
+    """`fold` for vectors."""
+    if code <= SQUARED_EUCLIDEAN:
+        return simd.add_square(total, gap)
+    if code == MANHATTAN:
+        return total + simd.absolute(gap)
+    if code == CHEBYSHEV:
+        return simd.maximum(total, simd.absolute(gap))
+    return simd.select(gap != 0, total + 1, total)
+
+
+@inline
+def finish(code: int, total: float, n_columns: int) -> float:
+    """The distance that a folded total stands for."""
+    if code == EUCLIDEAN:
+        return math.sqrt(total)
+    return total / n_columns if code == HAMMING else total
+
+
+@inline
+def cosine_distance(product: float, length: float, other_length: float) -> float:
+    return 1.0 - min(1.0, max(-1.0, product / (length * other_length)))
+
+
+@inline
+def jaccard_distance(shared: float, either: float) -> float:
+    return (either - shared) / either if either else 0.0
+
+
+@helper
+def distance(formula: Formula, left: Rows, i: int, right: Rows, j: int) -> float:
+    code = formula.code
+    if code <= HAMMING:
+        return finish(code, _folded(code, left, i, right, j), width(left))
+    if code == COSINE:
+        length, other_length = _length(left, i), _length(right, j)
+        return cosine_distance(_product(left, i, right, j), length, other_length)
+    if code == GREAT_CIRCLE:
+        north = math.sin(0.5 * (cell(left, i, 0) - cell(right, j, 0)))
+        east = math.sin(0.5 * (cell(left, i, 1) - cell(right, j, 1)))
+        share = north * north + cell(left, i, 2) * cell(right, j, 2) * east * east
+        return 2 * math.asin(math.sqrt(min(1.0, max(0.0, share)))) * formula.constant
+    if code == MINKOWSKI:
+        return _minkowski(formula.constant, left, i, right, j)
+    shared = either = 0
+    for column in range(width(left)):
+        here, there = cell(left, i, column) != 0, cell(right, j, column) != 0
+        shared += here & there
+        either += here | there
+    return jaccard_distance(shared, either)
+
+
+@helper
+def _folded(code: int, left: Rows, i: int, right: Rows, j: int) -> float:
+    total = 0.0
+    for column in range(width(left)):
+        total = fold(code, total, cell(left, i, column) - cell(right, j, column))
+    return total
+
+
+@helper
+def _product(left: Rows, i: int, right: Rows, j: int) -> float:
+    even = odd = 0.0
+    last = width(left) - 1
+    for column in range(0, last, 2):
+        even += cell(left, i, column) * cell(right, j, column)
+        odd += cell(left, i, column + 1) * cell(right, j, column + 1)
+    return even + odd + (0.0 if last % 2 else cell(left, i, last) * cell(right, j, last))
+
+
+@inline
+def _length(rows: Rows, i: int) -> float:
+    return math.sqrt(_product(rows, i, rows, i))
+
+
+@inline
+def _minkowski(power: float, left: Rows, i: int, right: Rows, j: int) -> float:
+    unit = minkowski_unit(power, _folded(CHEBYSHEV, left, i, right, j))
+    total = 0.0
+    for column in range(width(left)):
+        total += math.pow(abs(cell(left, i, column) - cell(right, j, column)) / unit, power)
+    return unit * math.pow(total, 1 / power)
+
+
+@inline
+def minkowski_unit(power: float, largest_gap: float) -> float:
+    """What to divide the gaps by: 1, unless their powers would leave the range of float64."""
+    if 0 < largest_gap < math.inf and abs(power * math.log2(largest_gap)) > 900:
+        return largest_gap
+    return 1.0
+
+
+def distance_tile(
+    formula: Formula, left: Reals, rows: Indexes, right: Reals, columns: Indexes
+) -> Floats:
+    """The distances from `left[rows]` to `right[columns]`, on the calling thread."""
+    tile = np.empty((len(rows), len(columns)))
+    block = np.zeros(left.shape[1] * _LANES)
+    _fill_tile(formula, as_rows(left), frozen(rows), as_rows(right), frozen(columns), block, tile)
+    return tile
+
+
+@kernel
+def _fill_tile(
+    formula: Formula,
+    left: Rows,
+    rows: Indexes,
+    right: Rows,
+    columns: Indexes,
+    block: Floats,
+    tile: Floats,
+) -> None:
+    code, n_columns = formula.code, width(left)
+    # Turning a block of rows sideways pays only if several rows then use it.
+    in_lanes = (code <= HAMMING or code == COSINE) and len(rows) > 1
+    vector_end = len(columns) // _LANES * _LANES if in_lanes else 0
+    for first in range(0, vector_end, _LANES):
+        for lane in range(_LANES):
+            for column in range(n_columns):
+                block[column * _LANES + lane] = cell(right, columns[first + lane], column)
+        if code == COSINE:
+            _fill_cosines(left, rows, block, tile, first)
+            continue
+        for at in range(len(rows)):
+            total = simd.full(0, block, _LANES)
+            for column in range(n_columns):
+                gap = simd.load(block, column * _LANES, _LANES) - cell(left, rows[at], column)
+                total = fold_lanes(code, total, gap)
+            if code == EUCLIDEAN:
+                total = simd.sqrt(total)
+            elif code == HAMMING:
+                total = total / n_columns
+            simd.store(tile, at * len(columns) + first, total)
+    for at in range(len(rows)):
+        for to in range(vector_end, len(columns)):
+            tile[at, to] = distance(formula, left, rows[at], right, columns[to])
+
+
+@inline
+def _fill_cosines(left: Rows, rows: Indexes, block: Floats, tile: Floats, first: int) -> None:
+    last = width(left) - 1
+    zero = lengths = simd.full(0, block, _LANES)
+    # The round at -1 multiplies the block by itself, for its lengths.
+    for at in range(-1, len(rows)):
+        sums, other_sums, own_squares, other_own_squares = zero, zero, 0.0, 0.0
+        for column in range(last + 1):
+            values = simd.load(block, column * _LANES, _LANES)
+            own = cell(left, rows[at], column)
+            if column == last and last % 2 == 0:
+                sums, other_sums = sums + other_sums, zero
+                own_squares, other_own_squares = own_squares + other_own_squares, 0.0
+            # The sums for even and odd columns trade places at each step.
+            sums, other_sums = other_sums, sums + (values * values if at < 0 else values * own)
+            own_squares, other_own_squares = other_own_squares, own_squares + own * own
+        if at < 0:
+            lengths = simd.sqrt(sums + other_sums)
+        else:
+            cosines = (sums + other_sums) / (lengths * math.sqrt(own_squares + other_own_squares))
+            distances = 1.0 - simd.minimum(simd.maximum(cosines, -1.0), 1.0)
+            simd.store(tile, at * tile.shape[1] + first, distances)

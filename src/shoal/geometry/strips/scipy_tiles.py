@@ -1,0 +1,106 @@
+"""`Space` for the metrics that only `cdist` knows: its other names, weights and callables."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from shoal.engine.arrays import Floats, Indexes
+from shoal.geometry.checks import as_queries, densified, first_cell, is_sparse
+from shoal.geometry.metric import Metric, metric_names, refuse_directionless
+from shoal.geometry.strips.scan import Strip, dense_strip
+from shoal.geometry.strips.space import Source, StripSpace
+
+_BLOCK_CELLS = 2**20
+# A Python callable is about this much slower for each pair, so its strips are that much lower.
+_CALLABLE_COST = 64
+
+
+class SciPySpace(StripSpace):
+    def __init__(self, data: Any, metric: Metric) -> None:
+        self.data, self.size = data, data.shape[0]
+        self.metric = _with_scales(metric, data)
+        self._own = self._tiles = _Tiles(data, data, self.metric)
+
+    def tile(self, rows: Indexes, columns: Indexes) -> Floats:
+        return self._tiles.tile(rows, columns)
+
+    def _source_for(self, queries: Any) -> Source:
+        return _Tiles(as_queries(queries, self.data.shape[1]), self.data, self.metric, own=False)
+
+
+class _Tiles(Source):
+    def __init__(self, queries: Any, points: Any, metric: Metric, own: bool = True) -> None:
+        self._queries, self._points, self._metric, self._own = queries, points, metric, own
+        # Users' functions need not be safe on threads, and hold the GIL anyway.
+        self.is_serial = callable(metric.name)
+        self.n_rows = queries.shape[0]
+        self.row_entries = max(points.shape) * (_CALLABLE_COST if self.is_serial else 1)
+        if metric.name in ("correlation", "cosine"):
+            low, high = (_flat(extreme(axis=1)) for extreme in (queries.min, queries.max))
+            is_constant = (low == high) & ((low == 0) | (metric.name == "correlation"))
+            refuse_directionless(is_constant, metric.name)
+
+    def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
+        return dense_strip(self.tile(rows, np.arange(self._points.shape[0])))
+
+    def tile(self, rows: Indexes, columns: Indexes) -> Floats:
+        tile = np.empty((len(rows), len(columns)))
+        step = _BLOCK_CELLS // self._points.shape[1] + 1
+        for start in range(0, len(columns), step):
+            part = slice(start, start + step)
+            tile[:, part] = self._cdist(self._queries[rows], self._points[columns[part]])
+        if self._own:
+            tile[rows[:, None] == columns] = 0
+        if tile.size and not tile.min() >= 0:
+            at, to = first_cell(~(tile >= 0))
+            raise ValueError(
+                f"The metric gives {tile[at, to]:g} between rows {rows[at]} and {columns[to]}, "
+                "which is no distance: drop those rows or choose another metric"
+            )
+        return tile
+
+    def _cdist(self, left: Any, right: Any) -> Any:
+        name, parameters = self._metric.name, self._metric.parameters
+        left, right = (np.asarray(densified(side), np.float64) for side in (left, right))
+        if callable(name):
+            return cdist(left, right, name, **parameters)
+        try:
+            with np.errstate(invalid="ignore", divide="ignore"):
+                return cdist(left, right, name.replace("manhattan", "cityblock"), **parameters)
+        except TypeError as error:
+            raise ValueError(f"The {name} metric cannot take {dict(parameters)}") from error
+        except ValueError as error:
+            if "Unknown" not in str(error):
+                raise
+            raise ValueError(
+                f"Unknown metric {name!r}: use one of {', '.join(metric_names())}, another name "
+                "that SciPy's cdist knows, or a callable"
+            ) from None
+
+
+def _flat(column: Any) -> Any:
+    return column.toarray().ravel() if is_sparse(column) else column
+
+
+def _with_scales(metric: Metric, data: Any) -> Metric:
+    """Fix the scales that `cdist` would otherwise estimate anew from each tile."""
+    name = metric.name if isinstance(metric.name, str) else ""
+    key = "V" if name in ("seuclidean", "se", "s") else "VI" if name.startswith("mah") else ""
+    if not key or key in metric.parameters:
+        return metric
+    points = np.asarray(densified(data), np.float64)
+    if len(points) < 2 or (np.ptp(points, axis=0) == 0).any():
+        raise ValueError(
+            f"The {name} metric cannot scale a constant column: drop it, or give {key}"
+        )
+    if key == "V":
+        return replace(metric, parameters={**metric.parameters, key: points.var(axis=0, ddof=1)})
+    from shoal.engine.blas import serial_blas
+
+    with serial_blas():
+        covariance = np.atleast_2d(np.cov(points.T))
+        if np.linalg.matrix_rank(np.atleast_2d(np.corrcoef(points.T))) < len(covariance):
+            raise ValueError(f"The {name} metric needs independent columns: drop some, or give VI")
+        return replace(metric, parameters={**metric.parameters, key: np.linalg.inv(covariance).T})

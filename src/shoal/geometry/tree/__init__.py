@@ -1,0 +1,1 @@
+"""The backing for dense points: a kd-tree whose leaves are tiles, scanned in vectors."""

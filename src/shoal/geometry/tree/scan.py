@@ -1,0 +1,135 @@
+"""Vector arithmetic between a point and a tile, and between a tile and a box.
+
+Rounding is monotone, so a bound folded in the same order as the values is never on their wrong
+side, and boxes need no margin of their own.
+"""
+
+import math
+from typing import Any
+
+from shoal.engine import simd
+from shoal.engine.kernel import inline
+from shoal.engine.scalar import lowest_bit, peek, without_lowest
+from shoal.geometry.formulas import SQUARED_EUCLIDEAN, distance, fold_lanes
+from shoal.geometry.tree.gauge import Gauge, Reach
+from shoal.geometry.tree.layout import LANES, LEAF_SIZE, Batch, Batches
+
+HALF = 2**LANES - 1
+_COLUMNS_BETWEEN_TESTS = 16
+
+
+@inline
+def values_from(
+    gauge: Gauge,
+    total: Any,
+    tiles: Any,
+    at: int,
+    stride: int,
+    point_tiles: Any,
+    point_at: int,
+    point_stride: int,
+    bound: Any,
+) -> Any:
+    """Add to `total` the values from one point to a vector of points.
+
+    The sums are abandoned once all exceed `bound`. Start unwanted lanes at infinity.
+    """
+    left = gauge.n_columns
+    while True:
+        step = min(left, _COLUMNS_BETWEEN_TESTS)
+        if gauge.fold <= SQUARED_EUCLIDEAN:
+            for _ in range(step):
+                gap = simd.load(tiles, at, total) - peek(point_tiles, point_at)
+                total = simd.add_square(total, gap)
+                at, point_at = at + stride, point_at + point_stride
+        else:
+            for _ in range(step):
+                gap = simd.load(tiles, at, total) - peek(point_tiles, point_at)
+                total = fold_lanes(gauge.fold, total, gap)
+                at, point_at = at + stride, point_at + point_stride
+        left -= step
+        if not left or not total <= bound:
+            return total
+
+
+@inline
+def half_values(
+    gauge: Gauge,
+    queries: Any,
+    batch: Batch,
+    lane: int,
+    tiles: Any,
+    leaf: Batch,
+    first: int,
+    wanted: int,
+    bound: float,
+) -> Any:
+    """The values from a batch's point to the wanted ones of a leaf, from its lane `first`."""
+    total = simd.select(wanted >> first, simd.full(0, tiles, LANES), math.inf)
+    at, point_at = leaf.offset + first, batch.offset + lane
+    return values_from(gauge, total, tiles, at, leaf.stride, queries, point_at, batch.stride, bound)
+
+
+@inline
+def points_within(
+    gauge: Gauge, leaves: Batches, batch: Batch, lane: int, leaf: Batch, wanted: int, reach: Reach
+) -> int:
+    """Those of a leaf's wanted points that lie within the radius of a point of the tree."""
+    within = possible = 0
+    tiles = leaves.tiles
+    for first in range(0, LEAF_SIZE, LANES):
+        if (wanted >> first) & HALF:
+            values = half_values(gauge, tiles, batch, lane, tiles, leaf, first, wanted, reach.outer)
+            within |= (values <= reach.inner) << first
+            possible |= (values <= reach.outer) << first
+    doubtful = possible & ~within & wanted
+    while doubtful:
+        other = lowest_bit(doubtful)
+        doubtful = without_lowest(doubtful)
+        i, j = peek(leaves.order, batch.start + lane), peek(leaves.order, leaf.start + other)
+        if i == j or distance(gauge.formula, leaves.rows, i, leaves.rows, j) <= reach.radius:
+            within |= 1 << other
+    return within & wanted
+
+
+@inline
+def near_box(
+    gauge: Gauge, tiles: Any, batch: Batch, lanes: int, boxes: Any, node: int, bounds: Any
+) -> int:
+    """Those of the batch's lanes for which some of the node's box is within their bounds."""
+    boxed, near = boxes.shape[1] // 2, 0
+    for first in range(0, LEAF_SIZE, LANES):
+        if (lanes >> first) & HALF:
+            total = simd.full(0, tiles, LANES)
+            for axis in range(boxed):
+                values = simd.load(tiles, batch.offset + first + axis * batch.stride, LANES)
+                low, high = (
+                    peek(boxes, 2 * node * boxed + axis),
+                    peek(boxes, (2 * node + 1) * boxed + axis),
+                )
+                gap = values - simd.minimum(simd.maximum(values, low), high)
+                total = fold_lanes(gauge.fold, total, gap)
+            near |= (total <= simd.load(bounds, first, LANES)) << first
+    return near & lanes
+
+
+@inline
+def covering_box(
+    gauge: Gauge, tiles: Any, batch: Batch, lanes: int, boxes: Any, node: int, bound: float
+) -> int:
+    """Those of the batch's lanes for which all of the node is within the bound."""
+    boxed, covering = boxes.shape[1] // 2, 0
+    if boxed < gauge.n_columns:
+        return 0
+    for first in range(0, LEAF_SIZE, LANES):
+        if (lanes >> first) & HALF:
+            total = simd.full(0, tiles, LANES)
+            for axis in range(boxed):
+                values = simd.load(tiles, batch.offset + first + axis * batch.stride, LANES)
+                low, high = (
+                    peek(boxes, 2 * node * boxed + axis),
+                    peek(boxes, (2 * node + 1) * boxed + axis),
+                )
+                total = fold_lanes(gauge.fold, total, simd.maximum(values - low, high - values))
+            covering |= (total <= bound) << first
+    return covering & lanes

@@ -1,0 +1,159 @@
+"""`Space` for dense points."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shoal.engine.arrays import Flags, Floats, Indexes, Integers, frozen
+from shoal.engine.pool import parallel
+from shoal.geometry import formulas
+from shoal.geometry.checks import as_queries, densified
+from shoal.geometry.copies import copy_numbers, first_copies
+from shoal.geometry.formulas import Formula, as_rows, distance_tile
+from shoal.geometry.heap import NO_RANKS, Neighbors, new_heaps, new_neighbors
+from shoal.geometry.metric import Metric
+from shoal.geometry.space import Space
+from shoal.geometry.tree import kth, link
+from shoal.geometry.tree.batches import bit_sets, routed
+from shoal.geometry.tree.build import build_tree
+from shoal.geometry.tree.count import count_leaves
+from shoal.geometry.tree.embedding import Embedding
+from shoal.geometry.tree.gauge import Gauge, reach_of
+from shoal.geometry.tree.layout import LEAF_SIZE, LEFT, START, STOP, Batches, Tree
+from shoal.geometry.tree.nearest import Search, mark_members, search_batches
+
+_LARGE_PILE = 4 * LEAF_SIZE
+
+
+class TreeSpace(Space):
+    def __init__(self, data: Any, metric: Metric, formula: Formula) -> None:
+        self.data, self.metric, self.size = data, metric, data.shape[0]
+        self.formula = formula
+        self.rows = metric.prepare(densified(data))
+        # Batches that are too little work to share.
+        self.grain = max(1, 256 // self.rows.shape[1] ** 2)
+
+    @cached_property
+    def _index(self) -> tuple[Embedding, Tree]:
+        embedding = Embedding(self.rows, self.formula)
+        tree = build_tree(embedding.coordinates, embedding.boxed, as_rows(self.rows))
+        del embedding.coordinates
+        return embedding, tree
+
+    @property
+    def tree(self) -> Tree:
+        return self._index[1]
+
+    @property
+    def gauge(self) -> Gauge:
+        return self._index[0].gauge
+
+    def count_within(
+        self, radius: float, weights: Integers | None = None, enough: int | None = None
+    ) -> Integers:
+        leaves = self.tree.leaves
+        weight_before = np.zeros(0 if weights is None else self.size + 1, np.int64)
+        if weights is not None:
+            weights[leaves.order].cumsum(out=weight_before[1:])
+        counts = np.empty(self.size, np.int64)
+        limit = 2**63 - 1 if enough is None else enough
+        task = self.tree, self.gauge, reach_of(self.gauge, radius), weight_before, limit, counts
+        parallel(count_leaves, len(leaves.table), *task, grain=self.grain, stage="counting")
+        return counts
+
+    def components(self, radius: float, members: Flags) -> Indexes:
+        reach = reach_of(self.gauge, radius)
+        return link.components(self.tree, self.gauge, reach, members, self.grain)
+
+    def nearest(
+        self,
+        k: int,
+        *,
+        rows: Indexes | None = None,
+        queries: Any = None,
+        members: Flags | None = None,
+        radius: float = math.inf,
+        ranks: Indexes | None = None,
+        last_only: bool = False,
+    ) -> Neighbors:
+        tree = self.tree
+        batches = tree.leaves if queries is None else self._batches_of(queries)
+        asking, lines = None, np.empty(0 if rows is None else self.size, np.int32)
+        if rows is not None:
+            asking = np.zeros(self.size, bool)
+            asking[rows], lines[rows] = True, np.arange(len(rows))
+        # Knowing the k-th value first leaves the heaps little more than k offers each.
+        seeded = rows is None and members is None and radius == math.inf and 1 < k <= kth.LARGEST_K
+        selves = member_sets = bit_sets(tree.leaves, members)
+        if (radius == math.inf or queries is not None) and self.first_copies is not None:
+            thinned = _without_surplus_copies(self.first_copies, members, k, ranks)
+            member_sets = bit_sets(tree.leaves, thinned)
+        has_members = np.empty(len(tree.nodes), np.uint8)
+        mark_members(tree.nodes, member_sets, has_members)
+        search = Search(
+            batches,
+            selves if queries is None else selves[:0],
+            bit_sets(batches, asking),
+            lines,
+            self._kth_values(batches, k) if seeded else np.empty(0),
+            member_sets,
+            has_members,
+            NO_RANKS if ranks is None else frozen(ranks, np.intp),
+            radius,
+        )
+        found = new_neighbors(len(batches.order if rows is None else rows), 1 if last_only else k)
+
+        def task(first: int, last: int) -> None:
+            search_batches(first, last, tree, self.gauge, search, new_heaps(LEAF_SIZE, k), found)
+
+        parallel(task, len(batches.table), grain=self.grain // k + 1, stage="finding neighbors")
+        return found
+
+    def tile(self, rows: Indexes, columns: Indexes) -> Floats:
+        tile = distance_tile(self.formula, self.rows, rows, self.rows, columns)
+        if self.formula.code == formulas.COSINE:
+            tile[rows[:, None] == columns] = 0
+        return tile
+
+    @cached_property
+    def first_copies(self) -> Indexes | None:
+        """For each row the first identical one, if the tree shows a large pile of them."""
+        if self.size < _LARGE_PILE:
+            return None
+        nodes, boxes, _ = self.tree
+        large = boxes[(nodes[:, STOP] - nodes[:, START] >= _LARGE_PILE) & (nodes[:, LEFT] > 0)]
+        lows, highs = np.hsplit(large, 2)
+        return first_copies(self.rows) if (lows == highs).all(axis=1).any() else None
+
+    def _kth_unweighted(self, k: int) -> Floats:
+        if not self.gauge.exact or k > kth.LARGEST_K:
+            return super()._kth_unweighted(k)
+        values = self._kth_values(self.tree.leaves, k)
+        if self.gauge.fold == formulas.EUCLIDEAN:
+            return np.sqrt(values, out=values)
+        return values / self.gauge.n_columns if self.gauge.fold == formulas.HAMMING else values
+
+    def _kth_values(self, batches: Batches, k: int) -> Floats:
+        values = np.empty(len(batches.order))
+        task = self.tree, self.gauge, batches, k, values
+        grain = self.grain // 4 + 1
+        parallel(kth.kth_values, len(batches.table), *task, grain=grain, stage="finding neighbors")
+        return values
+
+    def _batches_of(self, queries: Any) -> Batches:
+        rows = self.metric.prepare(densified(as_queries(queries, self.data.shape[1])))
+        return routed(self.tree, self._index[0].place(rows), as_rows(rows))
+
+
+def _without_surplus_copies(
+    firsts: Indexes, members: Flags | None, k: int, ranks: Indexes | None
+) -> Flags:
+    """Only a pile's first k members can be neighbors, but ties would visit them all."""
+    rows = np.arange(len(firsts)) if members is None else np.flatnonzero(members)
+    if ranks is not None:
+        rows = rows[np.argsort(ranks[rows], kind="stable")]
+    kept = np.zeros(len(firsts), bool)
+    kept[rows[copy_numbers(firsts, rows) < k]] = True
+    return kept

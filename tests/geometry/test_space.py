@@ -1,0 +1,136 @@
+"""Every query of every backing, against the full matrix of distances."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from shoal.engine.threads import threads
+from shoal.geometry.backings import make_space
+from shoal.geometry.weights import quota_of
+from tests.cases import ASYMMETRIC_KINDS, KINDS, make_case, tied_radius
+from tests.reference.dbscan import components
+from tests.reference.distances import distance_matrix
+
+pytestmark = pytest.mark.twin
+
+
+def naive_nearest(distances, k, members, radius, ranks):
+    rows, found = np.full((len(distances), k), -1), np.full((len(distances), k), np.inf)
+    for line, row in enumerate(distances):
+        allowed = np.flatnonzero(members & (row <= radius) & np.isfinite(row))
+        best = allowed[np.lexsort((ranks[allowed], row[allowed]))][:k]
+        rows[line, : len(best)], found[line, : len(best)] = best, row[best]
+    return rows, found
+
+
+def assert_neighbors(found, expected):
+    assert_array_equal(found.distances, expected[1])
+    assert_array_equal(found.rows, expected[0])
+
+
+@pytest.fixture(params=KINDS + ASYMMETRIC_KINDS)
+def cases(request):
+    def generate():
+        for seed in range(8):
+            case = make_case(request.param, seed)
+            with threads(1 + seed % 3):
+                yield case, make_space(case.X, **case.options), np.random.default_rng(seed)
+
+    return generate()
+
+
+def test_tiles_have_the_bits_of_cdist(cases):
+    for case, space, rng in cases:
+        rows, columns = rng.integers(space.size, size=7), rng.integers(space.size, size=90)
+        assert_array_equal(space.tile(rows, columns), case.distances[np.ix_(rows, columns)])
+
+
+def test_counts_and_components(cases):
+    for case, space, rng in cases:
+        radius = tied_radius(rng, case.distances)
+        near = case.distances <= radius
+        weights, members = rng.integers(-2, 5, space.size), rng.random(space.size) < 0.8
+        assert_array_equal(space.count_within(radius), near.sum(axis=1))
+        assert_array_equal(space.count_within(radius, weights), near @ weights)
+        assert_array_equal(
+            space.count_within(radius, enough=6).clip(max=6), near.sum(1).clip(max=6)
+        )
+        assert_array_equal(
+            space.components(radius, members), components(case.distances, radius, members)
+        )
+
+
+def test_nearest(cases):
+    for case, space, rng in cases:
+        n, k = space.size, int(rng.choice([1, 2, 7, 140]))
+        everyone, no_ranks = np.ones(n, bool), np.zeros(n, int)
+        for found, distances in [
+            (space.nearest(k), case.distances),
+            (space.nearest(k, queries=case.queries), case.query_distances),
+        ]:
+            assert_neighbors(found, naive_nearest(distances, k, everyone, np.inf, no_ranks))
+        rows = rng.permutation(n)[: n // 2]
+        limits = {
+            "members": rng.random(n) < 0.6,
+            "radius": tied_radius(rng, case.distances),
+            "ranks": rng.integers(3, size=n),
+        }
+        for found, distances in [
+            (space.nearest(k, rows=rows, **limits), case.distances[rows]),
+            (space.nearest(k, queries=case.queries, **limits), case.query_distances),
+        ]:
+            assert_neighbors(found, naive_nearest(distances, k, **limits))
+
+
+def test_kth_distances_count_a_weight_as_copies(cases):
+    for case, space, rng in cases:
+        k = int(rng.choice([1, 2, 5, 140]))
+        for weights in (None, rng.integers(0, 4, space.size)):
+            copies = case.distances.repeat(1 if weights is None else weights, axis=1)
+            padded = np.pad(np.sort(copies), [(0, 0), (0, k)], constant_values=np.inf)
+            quota = quota_of(k, None if weights is None else weights.astype(float))
+            assert_array_equal(space.kth_distances(quota), padded[:, k - 1])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("d", [2, 20])
+def test_nearest_among_large_piles(metric, d):
+    rng = np.random.default_rng(0)
+    X = (1 + rng.random((40, d)))[rng.integers(40, size=1500) * (rng.random(1500) < 0.2)]
+    members, ranks = rng.random(1500) < 0.7, rng.integers(3, size=1500)
+    space = make_space(X, metric)
+    assert space.first_copies is not None
+    expected = naive_nearest(distance_matrix(X, metric), 4, members, np.inf, ranks)
+    assert_neighbors(space.nearest(4, members=members, ranks=ranks), expected)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e-120, 1e120, 1e160])
+@pytest.mark.parametrize("d", [3, 20])
+def test_extreme_scales_round_as_cdist(scale, d):
+    X = np.random.default_rng(0).integers(0, 3, (400, d)) * scale
+    distances = distance_matrix(X)
+    for radius in (scale, 4 * scale):
+        assert_array_equal(make_space(X).count_within(radius), (distances <= radius).sum(axis=1))
+
+
+def test_a_tree_that_middle_cuts_would_make_deep():
+    X = 2.0 ** -np.arange(500.0)[:, None]
+    assert_array_equal(make_space(X).count_within(1e-30), (distance_matrix(X) <= 1e-30).sum(axis=1))
+
+
+def test_cosine_and_high_powers_survive_any_scale():
+    X, both = np.array([[3.0, 4.0], [4.0, 3.0]]), np.arange(2)
+    for scale in (1e-200, 1e200):
+        assert make_space(X * scale, "cosine").tile(both, both)[0, 1] == pytest.approx(0.04)
+    for scale in (1e-9, 1e9):
+        tile = make_space(X * scale, "minkowski", p=200).tile(both, both)
+        assert tile[0, 1] == pytest.approx(scale * 2**0.005)
+
+
+@pytest.mark.parametrize("metric", ["seuclidean", "mahalanobis"])
+def test_scaled_metrics_use_all_the_rows(metric):
+    from scipy.spatial.distance import pdist, squareform
+
+    X = np.random.default_rng(0).normal(size=(50, 3)) * [1, 10, 100]
+    tile = make_space(X, metric).tile(np.arange(3), np.arange(5))
+    assert tile == pytest.approx(squareform(pdist(X, metric))[:3, :5])

@@ -1,0 +1,1 @@
+"""Each method's textbook definition, as plainly as it can be written."""

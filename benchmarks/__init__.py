@@ -1,0 +1,1 @@
+"""Races shoal against its fastest peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,61 @@
+"""DBSCAN at min_samples 10, with eps at the 0.9 quantile of the distance to the 10th neighbor."""
+
+import numpy as np
+
+import shoal
+from benchmarks import inputs
+from benchmarks.row import Row, with_variants
+
+MIN_SAMPLES = 10
+
+
+def with_eps(X):
+    distances = shoal.k_distances(X, MIN_SAMPLES)
+    # Just past the quantile, so that no peer's rounding decides a tie.
+    return X, float(np.quantile(distances, 0.9)) * (1 + 1e-6)
+
+
+def fitted(estimator, X, eps):
+    model = estimator(eps=eps, min_samples=MIN_SAMPLES, n_jobs=-1).fit(X)
+    return model.labels_, model.core_sample_indices_
+
+
+def ours(X, eps):
+    return fitted(shoal.DBSCAN, X, eps)
+
+
+def intelex(X, eps):
+    from sklearnex.cluster import DBSCAN
+
+    return fitted(DBSCAN, X, eps)
+
+
+def dbscan_package(X, eps):
+    from dbscan import DBSCAN
+
+    return DBSCAN(X, eps=eps, min_samples=MIN_SAMPLES)
+
+
+def same_core_clusters(ours, theirs):
+    """The dbscan package misjudges about one core point in a thousand, so closeness must do."""
+    (labels, cores), (their_labels, their_cores) = ours, theirs
+    if their_cores.dtype != bool:
+        return np.array_equal(cores, their_cores) and (labels == their_labels)[cores].all()
+    misjudged = len(np.setxor1d(cores, np.flatnonzero(their_cores))) / len(labels)
+    agreement = shoal.metrics.adjusted_rand_score(labels[cores], their_labels[cores])
+    return misjudged < 0.005 and agreement > 0.98
+
+
+def rows(data, n, d, goal, peers, *unlike):
+    row = Row("DBSCAN", data, n, d, goal, ours, peers, same_core_clusters, with_eps)
+    return with_variants(row, unlike)
+
+
+PACKAGE = {"dbscan": dbscan_package}
+ROWS = [
+    *rows(inputs.blobs, 10**6, 2, 4, PACKAGE, inputs.heavy_tails, inputs.duplicates),
+    *rows(inputs.blobs, 10**6, 3, 4, PACKAGE, inputs.sorted_rows, inputs.uniform),
+    *rows(inputs.blobs, 300_000, 5, 8, PACKAGE, inputs.heavy_tails, inputs.uniform),
+    *rows(inputs.blobs, 50_000, 16, 8, PACKAGE, inputs.duplicates, inputs.heavy_tails),
+    *rows(inputs.embeddings, 30_000, 128, 5, {"intelex": intelex}, inputs.blobs, inputs.uniform),
+]

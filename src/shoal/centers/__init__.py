@@ -1,0 +1,1 @@
+"""Methods that stand for each cluster by a center: k-means and its relatives."""

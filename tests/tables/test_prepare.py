@@ -83,6 +83,7 @@ def test_coordinates_that_are_not_degrees_are_plain_columns(prepared):
     ("content", "request_", "message"),
     [
         ("lat,lon\n1,2\n3,4\n999,5\n", {}, 'Line 4, column "lat": "999" is not a latitude'),
+        ("lat,lon\n33°S,70°W\n34°S,71°W\n", {}, "south and west as negative"),
         ("lat,lon\n120,30\n121,31\n", {}, "swapped"),
         ("from_lat,from_lon,to_lat,to_lon\n1,2,3,4\n", {}, "Several pairs"),
         ("a,b,c\n1,2,3\n4,5,6\n", {"metric": "geographic"}, "needs two columns"),

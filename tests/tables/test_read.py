@@ -61,6 +61,10 @@ def test_every_saved_form_gives_the_clean_result(prepared, form):
         ("a,1.5\nb,4\nc,5\n", ["column_1", "column_2"], 3),
         ("NA,2.5\n3,4\n5,6\n", ["column_1", "column_2"], 3),
         ("# x,y\n1.5,2\n3,4\n", ["x", "y"], 2),
+        ("# made today\n# x y\n1.5 2\n3 4\n5 7\n", ["x", "y"], 3),
+        ("# of rooms,% of total\n1,2\n3,4\n", ["# of rooms", "% of total"], 2),
+        ("400nm,500nm\n1,2\n3,4\n", ["400nm", "500nm"], 2),
+        ("40.5,41,41.5,42\n1,2,3,4\n3,4,1,1\n", ["40.5", "41", "41.5", "42"], 2),
         ("0,1\n0.5,1.5\n2.5,3.5\n", ["0", "1"], 2),
         (",0,1\n0,5,1\n1,2,3\n", ["column_1", "0", "1"], 2),
         ("land,2019,2020\nA,5,1\nB,2,3\n", ["land", "2019", "2020"], 2),
@@ -116,6 +120,13 @@ def test_symbols_in_utf8_are_not_taken_for_another_encoding(prepared):
     rows = [f"Firm {i} Ltd,North,{i * 3517.31:.2f},\u2212{i * 97.13:.2f}" for i in range(1, 25)]
     data = prepared("customer,region,revenue,balance\n" + "\n".join(rows))
     assert data.values[0, 1] == -97.13
+    assert prepared("a,x\n33°S,1\n70°W,2\n", columns="x").table.cells("a")[0] == "33°S"
+
+
+def test_windows_1252_is_named_since_any_old_encoding_passes_for_it(sheet_of):
+    sheet = sheet_of("€,x\n€1,2\n".encode("cp1252"))
+    assert sheet.table().names == ["€", "x"]
+    assert "--encoding" in sheet.notes[0]
 
 
 def test_limits_are_enforced(sheet_of, monkeypatch):

@@ -93,7 +93,8 @@ def _split_loose(data: bytes, separator: str) -> Grid:
 def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tuple[list[str], int]]:
     csv.field_size_limit(min(MAX_BYTES, 2**31 - 1))
     if separator == SPACES:
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        # A no-break space keeps a comment's # from becoming a cell of its own.
+        lines = (re.sub("^# +", "#\xa0", line.replace("\t", " ").strip()) + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     return ((row, reader.line_num) for row in reader)
 

@@ -12,7 +12,7 @@ from shoal.tables.table import Grid, is_blank
 from shoal.tables.units import is_unit
 
 _SAMPLE_ROWS = 100
-_REMARK = re.compile(r"\s*(#[^\w]|#\w+:|%\s|//|```|sep=)")
+_REMARK = re.compile(r"\s*(#(?! of )\W|#\w+:|//|```|sep=)")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,15 @@ def find_top(grid: Grid, has_header: bool | None) -> Top:
         return Top(None, first, sample.width)
     has_units = header + 2 in rows and sample.is_units(header + 1)
     return Top(header, header + 1 + has_units, sample.width)
+
+
+def _is_a_scale_above(names: pl.Series, below: pl.Series) -> bool:
+    """Whether `names` alone have a unit (400nm), or rise from above all the values below."""
+    if names.str.contains(r"[a-z]$").all() and not below.str.contains(r"\d ?[a-z]+$").any():
+        return True
+    steps, values = (each.cast(pl.Float64, strict=False).to_numpy() for each in (names, below))
+    is_rising = len(steps) >= 4 and (np.diff(steps) > 0).all()
+    return bool(is_rising and steps[0] > np.nanmax(values, initial=-np.inf) > -np.inf)
 
 
 class _Sample:
@@ -111,17 +120,22 @@ class _Sample:
         )
 
     def has_numbered_names(self, row: int) -> bool:
-        """Years, the 0, 1, 2 of an unnamed frame, or the numbers that also name the rows."""
+        """Years, wavelengths, a frame's 0, 1, 2, or the numbers that also name the rows."""
         columns = np.flatnonzero(self.number[row]).tolist()
-        texts = [self.grid.texts(row)[j].strip() for j in columns]
-        if len(texts) < 2 or not all(text.isdecimal() for text in texts):
+        if len(columns) < 2 or row + 1 == len(self.grid):
+            return False
+        cells = self.grid.texts(row)
+        texts = [cells[j].strip() for j in columns]
+        below = pl.concat(self.grid.cells[row + 1 :, columns].get_columns()).str.strip_chars()
+        if _is_a_scale_above(pl.Series(texts), below):
+            return True
+        if not all(text.isdecimal() for text in texts):
             return False
         names = [int(text) for text in texts]
-        below = pl.concat(self.grid.cells[row + 1 :, columns].get_columns()).str.strip_chars()
         if all(1800 <= a < b <= 2200 for a, b in pairwise(names)):
             return 2 * below.str.contains(r"^(18|19|20|21)\d\d$").sum() < len(below)
         has_corner = not self.filled[row, 0] and self.filled[row + 1 :, 0].all()
         if names in (list(range(len(names))), list(range(1, len(names) + 1))):
-            always_decimal = len(below) > 0 and below.str.contains(r"[.,]").all()
+            always_decimal = below.str.contains(r"[.,]").all()
             return bool(has_corner or (always_decimal and names[0] == 0) or len(names) >= 5)
         return bool(has_corner and self.grid.cells[row + 1 : row + 3, 0].to_list() == texts[:2])

@@ -66,7 +66,7 @@ def _names(cells: list[str], n_typed: int, body: Grid) -> list[str]:
     width = max(j for j, cell in enumerate(cells) if cell.strip()) + 1
     unnamed = [j + 1 for j in range(width, n_typed) if not is_blank(body.cells[:, j]).all()]
     width = max([width, *unnamed])
-    header = [cells[0].removeprefix("# "), *cells[1:width]]
+    header = [re.sub(r"^#\s(?!of )", "", cells[0]), *cells[1:width]]
     if 1 < width < body.cells.width and not is_blank(body.cells[:, width]).all():
         # R's write.table leaves out the cell above the row names.
         first = body.cells[:, 0]

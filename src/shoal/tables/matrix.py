@@ -182,7 +182,7 @@ def _why_no_matrix(grid: Grid, decimal: DecimalMark) -> str:
     if _is_near_square(grid):
         values, is_word = _parse(grid, decimal)
         has_numbers = ~np.isnan(values)
-        gaps = ~has_numbers & has_numbers.any(axis=0) & has_numbers.any(axis=1)[:, None]
+        gaps = ~has_numbers & has_numbers.any(axis=0) & has_numbers.any(axis=1, keepdims=True)
         faults = np.argwhere(gaps & is_word if (gaps & is_word).any() else gaps)
         if 0 < len(faults) < len(grid):
             row, j = (int(index) for index in faults[-1])

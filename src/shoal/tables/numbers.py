@@ -53,17 +53,19 @@ class Numbers:
 
 
 def parse_numbers(cells: pl.Series, decimal: DecimalMark) -> Numbers:
-    plain = cells.cast(pl.Float64, strict=False)
-    if decimal.mark == "." and plain.null_count() == cells.null_count():
-        return Numbers(plain.to_numpy())
-    # The patterns are slow, and a long column of text has no use for them.
-    if plain.null_count() == len(cells) and not cells.str.contains(r"\d").any():
-        return Numbers(plain.to_numpy(), np.flatnonzero(~is_missing_number(cells)))
-    if decimal.mark == ".":
-        plain = cells.str.strip_chars().cast(pl.Float64, strict=False)
-        if is_missing_number(cells.filter(plain.is_null())).all():
-            return Numbers(plain.to_numpy())
-    return _parse_amounts(cells, decimal)
+    if decimal.mark is None:
+        return _parse_amounts(cells, decimal)
+    # Taking amounts apart is slow, and most columns hold only bare numbers, gaps and words.
+    text = cells if decimal.mark == "." else cells.str.replace_many([",", "."], [".", ","])
+    bare = text.cast(pl.Float64, strict=False)
+    if bare.null_count() == cells.null_count():
+        return Numbers(bare.to_numpy(), mark=decimal.mark)
+    bare = text.str.strip_chars().cast(pl.Float64, strict=False)
+    others = cells.filter(bare.is_null())
+    if _normalized(others).str.contains(_AMOUNT).any():
+        return _parse_amounts(cells, decimal)
+    strays = np.flatnonzero(bare.is_null().to_numpy())[~is_missing_number(others)]
+    return Numbers(bare.to_numpy(), strays, mark=decimal.mark)
 
 
 def _parse_amounts(cells: pl.Series, decimal: DecimalMark) -> Numbers:
@@ -88,10 +90,13 @@ def _parse_amounts(cells: pl.Series, decimal: DecimalMark) -> Numbers:
     return Numbers(values, strays, unit, mark or ".", ambiguous)
 
 
-def _split_amounts(cells: pl.Series) -> pl.DataFrame:
+def _normalized(cells: pl.Series) -> pl.Series:
     text = cells.str.normalize("NFKC").str.strip_chars()
-    text = text.str.replace_many(["\u2212", "\u2013", "\u2019"], ["-", "-", "'"])
-    return text.str.extract_groups(_AMOUNT).struct.unnest()
+    return text.str.replace_many(["\u2212", "\u2013", "\u2019"], ["-", "-", "'"])
+
+
+def _split_amounts(cells: pl.Series) -> pl.DataFrame:
+    return _normalized(cells).str.extract_groups(_AMOUNT).struct.unnest()
 
 
 def _magnitudes(digits: pl.Series, mark: str) -> pl.Series:

@@ -37,6 +37,11 @@ def find_places(table: Table, names: Sequence[str]) -> list[str] | None:
 def check_degrees(table: Table, pair: Sequence[str]) -> None:
     for name, (role, (low, high)) in zip(pair, _RANGES.items(), strict=True):
         values = table.values(name)
+        if table.numbers(name).unit.upper().endswith(("S", "W")):
+            cell = table.describe_cell(name, np.flatnonzero(np.isfinite(values))[0])
+            raise ValueError(
+                f"{cell} names a hemisphere. Write south and west as negative numbers."
+            )
         outside = np.flatnonzero(np.isfinite(values) & ((values < low) | (values > high)))
         if len(outside):
             raise ValueError(
@@ -50,7 +55,8 @@ def spherical_means(degrees: NDArray[np.float64], groups: NDArray[np.intp]) -> N
     latitude, longitude = np.radians(degrees).T
     directions = np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude)
     x, y, z = (np.bincount(groups, part) for part in (*directions, np.sin(latitude)))
-    return np.column_stack(np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    radians = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
+    return np.column_stack([np.degrees(angle) for angle in radians])
 
 
 def _by_other_words(names: Sequence[str], vocabulary: set[str]) -> dict[tuple[str, ...], str]:

@@ -27,6 +27,7 @@ class Sheet:
     decimal: DecimalMark
     separator: str
     needs_bom: bool
+    notes: tuple[str, ...]
     has_header: bool | None = None
     blank_lines: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
     line_widths: Mapping[int, int] = field(default_factory=dict)
@@ -67,7 +68,9 @@ def read_sheet(
     text = read_text(path, encoding)
     if is_arff(text.utf8):
         table = read_arff(text.utf8)
-        return Sheet(table.grid, table.decimal, ",", text.needs_bom, declared_table=table)
+        return Sheet(
+            table.grid, table.decimal, ",", text.needs_bom, text.notes, declared_table=table
+        )
     separator = separator or find_separator(text.utf8)
     whole = split_cells(text.utf8, separator)
     blank = whole.blank_rows()
@@ -76,7 +79,9 @@ def read_sheet(
         raise ValueError(f"{path} is empty. Export it again.")
     mark = DecimalMark(decimal, is_certain=True) if decimal else _decimal_mark(grid, separator)
     widths = first_line_widths(text.utf8, separator)
-    return Sheet(grid, mark, separator, text.needs_bom, has_header, whole.lines[blank], widths)
+    return Sheet(
+        grid, mark, separator, text.needs_bom, text.notes, has_header, whole.lines[blank], widths
+    )
 
 
 def _decimal_mark(grid: Grid, separator: str) -> DecimalMark:

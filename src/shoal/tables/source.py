@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import sys
 import zlib
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ class Text:
     # Excel garbles accents in UTF-8 that has no byte order mark, so an output needs one
     # where the input had one or was in another encoding.
     needs_bom: bool
+    notes: tuple[str, ...]
 
 
 def read_text(path: str, encoding: str | None = None) -> Text:
@@ -39,28 +41,28 @@ def read_text(path: str, encoding: str | None = None) -> Text:
     for signature, kind in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise ValueError(f"{path} is {kind}, which shoal does not read. Save it as CSV.")
-    text = _decode(data, encoding)
-    if text is None:
-        raise ValueError(
-            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
-            "Name its encoding with --encoding."
-        )
-    utf8 = text.removeprefix("\ufeff").encode()
-    return Text(utf8, needs_bom=utf8 != data)
-
-
-def _decode(data: bytes, encoding: str | None) -> str | None:
-    if encoding is None:
-        matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS)
-        # The library's own ranking can put Windows-1252 above valid UTF-8 that holds symbols.
-        best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-        return None if best is None else str(best)
     try:
-        return data.decode(encoding)
+        text, found = (data.decode(encoding), None) if encoding else _decode(data)
     except LookupError:
         raise ValueError(f"--encoding {encoding} is unknown. Try utf-8 or cp1250.") from None
     except UnicodeError:
-        return None
+        raise ValueError(
+            f"{path} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. "
+            "Name its encoding with --encoding."
+        ) from None
+    utf8 = text.removeprefix("\ufeff").encode()
+    note = "The text was read as Windows-1252. If its letters look wrong, give --encoding."
+    return Text(utf8, needs_bom=utf8 != data, notes=(note,) if found == "cp1252" else ())
+
+
+def _decode(data: bytes) -> tuple[str, str]:
+    # The library scores how much a text looks like prose. A table full of symbols does not, and
+    # would lose to its own garbling as Windows-1252, so only the order of the list decides.
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    if not matches:
+        raise UnicodeError
+    best = min(matches, key=lambda match: _ENCODINGS.index(match.encoding))
+    return str(best), best.encoding
 
 
 def _read_bytes(path: str) -> bytes:

@@ -89,6 +89,8 @@ def _spread(column: NewColumn, usable: NDArray[np.bool_]) -> pl.Series:
 
 def _guard_formulas(cells: pl.Series) -> tuple[pl.Series, int]:
     """Put an apostrophe before each cell that a spreadsheet would run."""
+    if cells.cast(pl.Float64, strict=False).null_count() == cells.null_count():
+        return cells, 0
     # Dashes and dots alone, which stand for a missing value, compute nothing.
     rows = cells.str.contains(r"^\s*(?:[=@]|[-+][-+.\s]*[^-+.\s])").arg_true()
     if len(rows):

@@ -1,0 +1,185 @@
+"""The steps that commands share: check the paths, read, prepare, write, summarize."""
+
+import io
+import json
+import shlex
+import sys
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
+from shoal.cli.summary import Summary, describe_input
+from shoal.cli.terminal import printable, show
+from shoal.tables.destinations import Writer, check_destinations, write_together
+from shoal.tables.prepare import Prepared, Request, prepare
+from shoal.tables.read import Sheet, read_sheet
+from shoal.tables.source import STANDARD_STREAM
+from shoal.tables.units import parse_length
+from shoal.tables.wording import counted
+from shoal.tables.write import NewColumn, OutputTable, check_table_format, with_new_columns
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Drawing = Callable[["Axes"], object]
+_PICTURE_FORMATS = (".png", ".svg", ".pdf")
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Input
+    dialect: Dialect
+    run: Run
+    out: TableOutput
+    sheet: Sheet
+    data: Prepared
+
+    @property
+    def search(self) -> dict[str, Any]:
+        """The keywords with which the library's functions measure distances."""
+        return {
+            "metric": self.data.metric,
+            "p": self.source.p,
+            "sample_weight": self.data.weights,
+            "n_jobs": self.run.threads,
+        }
+
+    @property
+    def unit(self) -> str:
+        return "km" if self.data.metric == "geographic" else ""
+
+    def length(self, text: str, option: str) -> float:
+        """A distance that the user typed, in the units of the metric."""
+        length, has_unit = parse_length(text, option)
+        if has_unit and not self.unit:
+            raise ValueError(
+                f"{option} {text} has a unit, which needs latitude and longitude in degrees. Give "
+                "a bare number, or --metric geographic --columns LATITUDE,LONGITUDE."
+            )
+        if self.unit and not has_unit and self.source.metric is None:
+            raise ValueError(
+                f"{option} {text} needs a unit, since the rows are places: {text}km, {text}m or "
+                f"{text}mi. For a distance in degrees, add --metric euclidean."
+            )
+        return length
+
+    def summary(self) -> Summary:
+        return describe_input(self.source.file, self.data, [*self.sheet.notes, *self.data.notes])
+
+    def command_line(self, command: str, settings: Mapping[str, object]) -> str:
+        """A command on the same input, with every choice that was made spelled out."""
+        options = given(self.source)
+        del options["file"]
+        if self.data.metric == "precomputed":
+            options["distances"] = True
+        else:
+            options |= {"metric": self.data.metric, "scale": self.data.scaling.name}
+        options |= {**given(self.dialect), **settings}
+        if self.run.seed:
+            options["seed"] = self.run.seed
+        words = ["shoal", command, self.source.file]
+        for name, value in options.items():
+            is_switch = isinstance(value, bool)
+            words += (
+                [flag(name if value else f"no_{name}")] if is_switch else [flag(name), str(value)]
+            )
+        return shlex.join(words)
+
+    def finish(
+        self, summary: Summary, draw: Drawing, new_columns: Mapping[str, NewColumn] | None = None
+    ) -> None:
+        """Write the outputs that were asked for, all or none, and then print the summary."""
+        writers: dict[str, Writer] = {}
+        path, table = self.out.output, None
+        if path is not None:
+            table = with_new_columns(
+                self.data.table, self.data.usable, new_columns or {}, self.out.verbatim
+            )
+            _describe_output(summary, path, table)
+            if path != STANDARD_STREAM:
+                writers[path] = lambda file: table.write(file, path, self.sheet)
+        if (picture := self.run.plot) is not None:
+            writers[picture] = lambda file: _save_picture(draw, file, picture)
+            summary.add("Drew", picture, plot=picture)
+        write_together(writers)
+
+        if table is not None and path == STANDARD_STREAM:
+            _print_table(table, self.sheet)
+        stream = sys.stderr if path == STANDARD_STREAM else sys.stdout
+        if self.run.json:
+            show([json.dumps(summary.facts, allow_nan=False)], stream)
+        elif not self.run.quiet:
+            show(summary.lines(), stream)
+
+
+def start(
+    source: Input,
+    dialect: Dialect,
+    run: Run,
+    out: TableOutput | None = None,
+    *,
+    gives_distance: bool = False,
+) -> Job:
+    out = out or TableOutput()
+    if source.p is not None and source.metric != "minkowski":
+        raise ValueError("--p is the power of the minkowski metric. Add --metric minkowski.")
+    _check_outputs(source.file, out.output, run.plot)
+    sheet = read_sheet(source.file, **dialect.as_keywords())
+    request = Request(
+        columns=source.columns,
+        ignore=source.ignore,
+        metric=source.metric,
+        scale=source.scale,
+        weight=source.weight,
+        truth=source.truth,
+        distances=source.distances,
+        gives_distance=gives_distance,
+    )
+    return Job(source, dialect, run, out, sheet, prepare(sheet, request))
+
+
+def _check_outputs(source: str, table: str | None, picture: str | None) -> None:
+    if picture is not None and not picture.lower().endswith(_PICTURE_FORMATS):
+        raise ValueError(f"Cannot draw {picture}. End the name in {', '.join(_PICTURE_FORMATS)}.")
+    check_destinations([p for p in (table, picture) if p and p != STANDARD_STREAM], source)
+    if table is not None:
+        check_table_format(table)
+
+
+def _describe_output(summary: Summary, path: str, table: OutputTable) -> None:
+    where = "standard output" if path == STANDARD_STREAM else path
+    lines = [f"{where}, adding {', '.join(table.new_names)}"]
+    if table.n_guarded:
+        lines.append(
+            f"{counted(table.n_guarded, 'cell')} that a spreadsheet would run as a formula got a "
+            "leading apostrophe. --verbatim turns that off."
+        )
+    summary.add(
+        "Wrote", *lines, output=path, new_columns=table.new_names, n_guarded=table.n_guarded
+    )
+
+
+def _print_table(table: OutputTable, like: Sheet) -> None:
+    buffer = io.BytesIO()
+    table.write(buffer, STANDARD_STREAM, like)
+    if sys.stdout.isatty():
+        for line in buffer.getvalue().decode().splitlines():
+            print("\t".join(map(printable, line.split("\t"))))
+    else:
+        sys.stdout.buffer.write(buffer.getbuffer())
+    sys.stdout.flush()
+
+
+def _save_picture(draw: Drawing, file: BinaryIO, path: str) -> None:
+    from matplotlib.figure import Figure
+
+    from shoal.plot.style import FIGURE_INCHES
+
+    figure = Figure(FIGURE_INCHES, layout="constrained")
+    draw(figure.add_subplot())
+    with warnings.catch_warnings():
+        # A letter that the font lacks is drawn as a box, which is warning enough.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        figure.savefig(file, format=path[-3:].lower(), dpi=170, bbox_inches="tight")

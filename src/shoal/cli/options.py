@@ -1,0 +1,163 @@
+"""Options, declared once, in groups that commands share."""
+
+import functools
+import inspect
+import os
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
+
+
+def _text(metavar: str, help: str, *flags: str) -> Any:
+    return Option(*flags, metavar=metavar, help=help)
+
+
+@dataclass(frozen=True)
+class Input:
+    """The file, and which of its columns count in what way."""
+
+    file: Annotated[
+        str, Argument(metavar="FILE", help="CSV, TSV or ARFF, gzipped or not. - is standard input.")
+    ]
+    columns: Annotated[str | None, _text("A,B", "Use just these columns.")] = None
+    ignore: Annotated[str | None, _text("A,B", "Leave these columns out.")] = None
+    metric: Annotated[
+        str | None,
+        _text(
+            "NAME",
+            "euclidean, manhattan, chebyshev, minkowski, cosine, correlation, hamming, jaccard, "
+            "geographic, haversine or another SciPy name.  [default: geographic for latitude "
+            "and longitude, else euclidean]",
+        ),
+    ] = None
+    p: Annotated[float | None, _text("POWER", "The power of the minkowski metric.", "--p")] = None
+    scale: Annotated[
+        Literal["auto", "none", "standard", "robust", "minmax"],
+        Option(help="auto standardizes, unless you give a distance or the columns share a unit."),
+    ] = "auto"
+    weight: Annotated[str | None, _text("COLUMN", "How many rows each row stands for.")] = None
+    truth: Annotated[str | None, _text("COLUMN", "Known classes, to compare with.")] = None
+    distances: Annotated[bool, Option("--distances", help="The file is a distance matrix.")] = False
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How the file is written, for when detection is wrong or cannot tell."""
+
+    separator: Annotated[
+        str | None, _text("CHAR", "comma, semicolon, tab, space or any one character.")
+    ] = None
+    decimal: Annotated[Literal["point", "comma"] | None, Option(help="The decimal mark.")] = None
+    header: Annotated[
+        bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")
+    ] = None
+    encoding: Annotated[
+        str | None, _text("NAME", "Needed unless it is UTF-8, UTF-16 or Windows-1252.")
+    ] = None
+
+    def as_keywords(self) -> dict[str, Any]:
+        separator = self.separator and _SEPARATORS.get(self.separator.lower(), self.separator)
+        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
+            raise ValueError(
+                "--separator must be comma, semicolon, tab, space or one ASCII character other "
+                f'than a quote; got "{self.separator}".'
+            )
+        return {
+            "separator": separator,
+            "decimal": self.decimal and {"point": ".", "comma": ","}[self.decimal],
+            "has_header": self.header,
+            "encoding": self.encoding,
+        }
+
+
+Quiet = Annotated[bool, Option("--quiet", help="Print no summary and no progress.")]
+MinSamples = Annotated[
+    int | None,
+    Option(
+        min=1,
+        metavar="N",
+        help="Rows within the radius, itself included, that make a row core.  [default: 5]",
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The methods' parameters. None means not given."""
+
+    eps: Annotated[
+        str | None,
+        _text(
+            "RADIUS", "DBSCAN's radius. For places, add a unit: 50km, 300m, 2mi.  [default: auto]"
+        ),
+    ] = None
+    min_samples: MinSamples = None
+
+
+@dataclass(frozen=True)
+class TableOutput:
+    output: Annotated[
+        str | None,
+        _text("FILE", "Write the rows with their labels. - is standard output.", "-o", "--output"),
+    ] = None
+    verbatim: Annotated[
+        bool, Option("--verbatim", help="Put no apostrophe before cells that look like formulas.")
+    ] = False
+
+
+@dataclass(frozen=True)
+class Run:
+    """How any command runs and reports."""
+
+    plot: Annotated[str | None, _text("FILE", "Draw a picture: .png, .svg or .pdf.")] = None
+    json: Annotated[bool, Option("--json", help="Print the summary as one JSON object.")] = False
+    quiet: Quiet = False
+    seed: Annotated[int, Option(min=0, metavar="N", help="For methods with a random step.")] = 0
+    threads: Annotated[
+        int | None, Option(min=1, metavar="N", help="Use at most N cores.  [default: all]")
+    ] = None
+
+    def __post_init__(self) -> None:
+        # polars sizes its pool once, on import, which commands put off until they have a Run.
+        if self.threads is not None and "polars" not in sys.modules:
+            os.environ["POLARS_MAX_THREADS"] = str(self.threads)
+
+
+def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each dataclass parameter of `command` as one option per field."""
+    declared = inspect.signature(command).parameters
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)
+    }
+
+    @functools.wraps(command)
+    def expanded(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{each.name: values.pop(each.name) for each in fields(group)})
+        command(**values)
+
+    parameters = [
+        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name, own in declared.items()
+        for each in (
+            inspect.signature(groups[name]).parameters.values() if name in groups else [own]
+        )
+    ]
+    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    return expanded
+
+
+def flag(field_name: str) -> str:
+    return f"-{field_name}" if field_name == "k" else f"--{field_name.replace('_', '-')}"
+
+
+def given(group: Any) -> dict[str, Any]:
+    """The fields of an option group that differ from their defaults."""
+    values = {each: getattr(group, each.name) for each in fields(group)}
+    return {each.name: value for each, value in values.items() if value != each.default}

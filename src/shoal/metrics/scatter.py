@@ -1,0 +1,153 @@
+"""Measures built on the clusters' means and the Euclidean scatter around them.
+
+In each, noise is one more cluster unless `noise="exclude"` leaves it out.
+
+Calinski and Harabasz (1974), "A dendrite method for cluster analysis". Davies and Bouldin (1979),
+"A cluster separation measure".
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shoal.engine.arrays import Floats, Indexes, frozen
+from shoal.engine.kernel import kernel
+from shoal.engine.pool import parallel
+from shoal.geometry.checks import as_points, as_sparse_points, is_sparse
+from shoal.geometry.formulas import EUCLIDEAN, Formula, Rows, as_rows, cell, distance_tile
+from shoal.metrics.blocks import scale_of
+from shoal.metrics.grouping import Grouping, Noise, group_rows, require_rivals
+
+_CHUNK_CELLS = 2**17
+
+
+class _Scatter(NamedTuple):
+    """For each cluster, with all lengths multiplied by `scale`."""
+
+    means: Floats
+    squares: Floats  # The sum of the squared distances to the mean
+    lengths: Floats  # The sum of the distances to the mean
+    sizes: Indexes
+    scale: float
+
+
+def sse(X: Any, labels: ArrayLike, *, noise: Noise = "cluster") -> float:
+    """The sum of the squared distances from the rows to their clusters' means.
+
+    Noise is one more cluster, unless it is excluded.
+    """
+    return float(cohesion(X, labels, noise=noise).sum())
+
+
+def cohesion(X: Any, labels: ArrayLike, *, noise: Noise = "cluster") -> Floats:
+    """Each cluster's part of the SSE, in the labels' sorted order. Lower is tighter.
+
+    Noise is one more cluster, and so comes first, unless it is excluded.
+    """
+    scatter, _ = _scatter_of(X, labels, noise)
+    return scatter.squares / scatter.scale / scatter.scale
+
+
+def separation(X: Any, labels: ArrayLike, *, noise: Noise = "cluster") -> Floats:
+    """Each cluster's size times the squared distance from its mean to the overall mean, in the
+    labels' sorted order. Cohesion and separation add up to the total sum of squares.
+
+    Noise is one more cluster, and so comes first, unless it is excluded.
+    """
+    scatter, _ = _scatter_of(X, labels, noise)
+    return _between(scatter) / scatter.scale / scatter.scale
+
+
+def calinski_harabasz_score(X: Any, labels: ArrayLike, *, noise: Noise = "cluster") -> float:
+    """The variance between the clusters over that within them. Higher is better.
+
+    With no variance within, it is 1, as in scikit-learn. Noise is one more cluster, unless it is
+    excluded.
+    """
+    scatter, grouping = _scatter_of(X, labels, noise)
+    require_rivals(grouping, "The Calinski-Harabasz score")
+    n, k = len(grouping.order), grouping.n_clusters
+    within, between = float(scatter.squares.sum()), float(_between(scatter).sum())
+    return between * (n - k) / (within * (k - 1)) if within else 1.0
+
+
+def davies_bouldin_score(X: Any, labels: ArrayLike, *, noise: Noise = "cluster") -> float:
+    """The mean over the clusters of the worst ratio of two spreads to the gap between the two
+    means. Lower is better.
+
+    Clusters with the very same mean are not compared, as in scikit-learn. Noise is one more
+    cluster, unless it is excluded.
+    """
+    scatter, grouping = _scatter_of(X, labels, noise)
+    require_rivals(grouping, "The Davies-Bouldin score")
+    means, spreads = frozen(scatter.means), scatter.lengths / scatter.sizes
+    everyone, worst = np.arange(len(means)), np.empty(len(means))
+    height = _CHUNK_CELLS // len(means) + 1
+
+    def compare(first: int, last: int) -> None:
+        for start in range(first * height, last * height, height):
+            some = everyone[start : start + height]
+            gaps = distance_tile(Formula(EUCLIDEAN, 1.0), means, some, means, everyone)
+            gaps[gaps == 0] = np.inf
+            worst[some] = ((spreads[some, None] + spreads) / gaps).max(axis=1)
+
+    parallel(compare, -(-len(means) // height), stage="comparing clusters")
+    return float(worst.mean())
+
+
+def _between(scatter: _Scatter) -> Floats:
+    shifts = scatter.means - scatter.means[0]
+    gaps = shifts - np.average(shifts, axis=0, weights=scatter.sizes)
+    return np.asarray(scatter.sizes * (gaps * gaps).sum(axis=1))
+
+
+def _scatter_of(X: Any, labels: ArrayLike, noise: Noise) -> tuple[_Scatter, Grouping]:
+    points = as_sparse_points(X) if is_sparse(X) else as_points(X)
+    (n, n_columns), scale = points.shape, scale_of(points.data if is_sparse(X) else points)
+    grouping = group_rows(labels, n, noise)
+    k = grouping.n_clusters
+    scatter = _Scatter(np.zeros((k, n_columns)), np.zeros(k), np.zeros(k), grouping.sizes, scale)
+    if is_sparse(X):
+        _measure_sparse(points * scale, grouping, scatter)
+    else:
+        grain = k * _CHUNK_CELLS // points.size + 1
+        parallel(_measure, k, as_rows(points), grouping, scatter, grain=grain)
+    return scatter, grouping
+
+
+@kernel
+def _measure(first: int, last: int, rows: Rows, grouping: Grouping, scatter: _Scatter) -> None:
+    scale = scatter.scale
+    for cluster in range(first, last):
+        members = grouping.order[grouping.bounds[cluster] : grouping.bounds[cluster + 1]]
+        # Summing the gaps to one member loses nothing to an offset, and is exact for copies.
+        mean, anchor = scatter.means[cluster], members[0]
+        for row in members:
+            for column in range(len(mean)):
+                mean[column] += cell(rows, row, column) * scale - cell(rows, anchor, column) * scale
+        for column in range(len(mean)):
+            mean[column] = mean[column] / len(members) + cell(rows, anchor, column) * scale
+        squares = lengths = 0.0
+        for row in members:
+            square = 0.0
+            for column in range(len(mean)):
+                gap = cell(rows, row, column) * scale - mean[column]
+                square += gap * gap
+            squares, lengths = squares + square, lengths + np.sqrt(square)
+        scatter.squares[cluster], scatter.lengths[cluster] = squares, lengths
+
+
+def _measure_sparse(points: Any, grouping: Grouping, scatter: _Scatter) -> None:
+    for cluster, size in enumerate(scatter.sizes):
+        members = points[grouping.members(cluster)]
+        # Columns that most members use may carry an offset, so they are measured densely. In the
+        # others the mean is small beside the entries, and subtracting its squares is safe.
+        is_full = 2 * np.bincount(members.indices, minlength=points.shape[1]) > size
+        full, thin = members[:, is_full].toarray(), members[:, ~is_full]
+        full_mean, thin_mean = full[0] + (full - full[0]).mean(axis=0), thin.sum(axis=0) / size
+        thin.data = thin.data * (thin.data - 2 * thin_mean[thin.indices])
+        squares = np.maximum(0, thin.sum(axis=1) + (thin_mean * thin_mean).sum())
+        squares += ((full - full_mean) ** 2).sum(axis=1)
+        scatter.means[cluster, is_full], scatter.means[cluster, ~is_full] = full_mean, thin_mean
+        scatter.squares[cluster], scatter.lengths[cluster] = squares.sum(), np.sqrt(squares).sum()

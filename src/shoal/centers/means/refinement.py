@@ -1,0 +1,56 @@
+"""What `refine=True` adds to a start: a wide search on a summary of the rows, a short one on the
+rows themselves, and moves of single rows."""
+
+import numpy as np
+
+from shoal.centers.means import hartigan
+from shoal.centers.means.breathing import breathe
+from shoal.centers.means.dense import DensePoints
+from shoal.centers.means.lloyd import Lloyd, Solution
+from shoal.centers.means.points import Points
+from shoal.centers.means.seeding import draw_rows, sampling_shares
+from shoal.centers.means.sums import Means
+
+# Breaths that may fail. Sparse rows have no bounds to make a breath cheap.
+_MOST_FAILURES, _MOST_SPARSE_FAILURES = 18, 9
+_SUMMARY_FAILURES, _FAILURES_AFTER_SUMMARY = 30, 8
+_CELLS, _CELLS_PER_CLUSTER = 400, 24
+
+
+def refined(lloyd: Lloyd, max_iter: int, tolerance: float, rng: np.random.Generator) -> Solution:
+    points, n_clusters = lloyd.points, len(lloyd.centers)
+    is_dense = isinstance(points, DensePoints)
+    failures = min(1 + 4 * n_clusters // 3, _MOST_FAILURES if is_dense else _MOST_SPARSE_FAILURES)
+    cells = _CELLS + _CELLS_PER_CLUSTER * n_clusters
+    if is_dense and not points.has_missing and points.n_rows >= 6 * cells:
+        lloyd.settle(min(max_iter, 2), tolerance)
+        start = lloyd.solution()
+        summary = _summary(points, start, cells, rng)
+        if start.cost and summary.n_rows > n_clusters:
+            scout = Lloyd(summary, start.centers)
+            breathe(scout, min(3 * failures, _SUMMARY_FAILURES), max_iter, tolerance, rng)
+            lloyd.restart(scout.centers)
+            failures = min(1 + n_clusters // 2, _FAILURES_AFTER_SUMMARY)
+    breathe(lloyd, failures, max_iter, tolerance, rng)
+    lloyd.settle(max_iter, tolerance / 100)
+    best = lloyd.solution()
+    if best.cost and hartigan.is_worthwhile(points, n_clusters):
+        labels = hartigan.polished_labels(points, best.labels, n_clusters)
+        if len(rows := np.flatnonzero(labels != best.labels)):
+            lloyd.relabel(rows, labels[rows])
+            lloyd.settle(max_iter, tolerance / 100)
+            best = min(best, lloyd.solution(), key=lambda solution: solution.cost)
+    return best
+
+
+def _summary(points: Points, start: Solution, cells: int, rng: np.random.Generator) -> Points:
+    """The means of many small cells, with their weights. Unlike a sample, they give the cost of
+    any clustering that keeps the cells whole, but for a constant."""
+    rows = np.unique(draw_rows(sampling_shares(points, start.row_costs), cells, rng))
+    assignment, means = points.assignment(once=True), Means(points, len(rows))
+    means.follow(assignment, assignment.assign(points.as_centers(rows)))
+    masses = means.masses()
+    is_used = masses > 0
+    return DensePoints(
+        means.sums()[is_used] / masses[is_used, None], masses[is_used], points.metric
+    )

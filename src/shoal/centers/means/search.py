@@ -1,0 +1,150 @@
+"""From users' parameters to a clustering: starts, refinement and the choice of k."""
+
+import warnings
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shoal.centers.choose_k import as_cluster_count, choose_k
+from shoal.centers.means import forms
+from shoal.centers.means.line import optimal_centers
+from shoal.centers.means.lloyd import Lloyd, Solution
+from shoal.centers.means.refinement import refined
+from shoal.centers.means.result import CentersResult
+from shoal.centers.means.seeding import plus_plus_seeds, random_seeds
+from shoal.engine.arrays import Floats, Indexes, Integers
+from shoal.engine.randomness import RandomSource, as_generator
+from shoal.geometry.checks import as_integer, as_positive, as_weights, densified
+
+_SEEDERS = {"k-means++": plus_plus_seeds, "random": random_seeds}
+_SILHOUETTE_BLOCK = 256
+
+
+class Search:
+    """Checked input and options. `shoal.KMeans` describes them."""
+
+    def __init__(
+        self,
+        X: Any,
+        metric: str,
+        init: Any,
+        n_init: object,
+        refine: object,
+        max_iter: object,
+        tol: object,
+        sample_weight: ArrayLike | None,
+        allow_missing: bool,
+        random_state: RandomSource,
+    ) -> None:
+        if isinstance(init, str) and init not in _SEEDERS:
+            raise ValueError(
+                f'init must be "k-means++", "random", an array or a callable, got {init!r}'
+            )
+        if not isinstance(refine, bool | np.bool_):
+            raise ValueError(f"refine must be True or False, got {refine!r}")
+        self._metric, self._init, self._allow_missing = metric, init, allow_missing
+        self._is_given = not isinstance(init, str) and not callable(init)
+        self._refine = bool(refine) and not self._is_given
+        self._n_init = self._count_starts(n_init)
+        self._max_iter = as_integer(max_iter, "max_iter")
+        tol = as_positive(tol, "tol", allow_zero=True)
+        self._random_state = random_state
+        self._table = forms.as_table(X, allow_missing)
+        weights = as_weights(sample_weight, self._table.shape[0])
+        self._points = forms.make_points(self._table, metric, weights, allow_missing)
+        self._tolerance = tol and tol * self._points.variance()
+
+    def run(self, n_clusters: object) -> CentersResult:
+        points = self._points
+        count = as_cluster_count(n_clusters, points.n_rows)
+        if count is None:
+            if self._is_given:
+                raise ValueError('n_clusters="auto" cannot start from an array: drop init')
+            result, costs = choose_k(
+                self._try, self._distances_among, points.n_rows, self._rng, points.weights
+            )
+            return replace(result, costs_by_k=costs)
+        solution = self._solve(count)
+        if (found := int(np.count_nonzero(solution.masses))) < count:
+            _warn_of_empty_clusters(found, count, solution.cost)
+        return self._result(solution)
+
+    def _count_starts(self, n_init: object) -> int:
+        if isinstance(n_init, str) and n_init == "auto":
+            is_blind = not self._is_given and self._init != "k-means++"
+            return 10 if is_blind and not self._refine else 1
+        count = as_integer(n_init, 'n_init, unless it is "auto",')
+        if self._is_given and count > 1:
+            message = f"init is an array, so there is one start instead of n_init={count}"
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+        return 1 if self._is_given else count
+
+    @cached_property
+    def _rng(self) -> np.random.Generator:
+        return as_generator(self._random_state)
+
+    def _try(self, count: int) -> tuple[CentersResult, Integers, float]:
+        result = self._result(self._solve(count))
+        return result, result.labels, result.inertia
+
+    def _solve(self, count: int) -> Solution:
+        points = self._points
+        if self._refine and points.n_columns == 1 and self._metric == "euclidean":
+            values = densified(points.data)[:, 0].astype(np.float64)
+            is_seen = ~np.isnan(values)
+            weights = None if points.weights is None else points.weights[is_seen]
+            if is_seen.any() and (weights is None or weights.any()):
+                return self._descend(optimal_centers(values[is_seen], weights, count)[:, None])
+        runs = (self._descend(self._start(count), self._refine) for _ in range(self._n_init))
+        return min(runs, key=lambda solution: solution.cost)
+
+    def _start(self, count: int) -> Floats:
+        init = self._init
+        if isinstance(init, str):
+            return self._points.as_centers(_SEEDERS[init](self._points, count, self._rng))
+        if callable(init):
+            state = np.random.RandomState(self._rng.integers(2**32))
+            init = init(self._table, count, random_state=state)
+        if np.shape(init) != (count, self._table.shape[1]):
+            raise ValueError(
+                f"The shape of the initial centers {np.shape(init)} does not match {count} "
+                f"clusters of {self._table.shape[1]} columns"
+            )
+        return forms.inner_centers(init, self._metric, "init")
+
+    def _descend(self, centers: Floats, refine: bool = False) -> Solution:
+        lloyd = Lloyd(self._points, centers)
+        if refine and len(centers) > 1:
+            return refined(lloyd, self._max_iter, self._tolerance, self._rng)
+        lloyd.settle(self._max_iter, self._tolerance)
+        return lloyd.solution()
+
+    def _result(self, solution: Solution) -> CentersResult:
+        metric, cost = self._metric, solution.cost
+        if self._points.on_sphere:
+            cost = forms.inertia(self._points, solution.centers, solution.labels)
+        centers = forms.outer_centers(solution.centers, metric)
+        return CentersResult(
+            solution.labels, centers, cost, solution.rounds, metric, self._allow_missing
+        )
+
+    def _distances_among(self, rows: Indexes) -> Floats:
+        sample = self._points.subset(rows, None)
+        blocks = np.array_split(np.arange(len(rows)), -(-len(rows) // _SILHOUETTE_BLOCK))
+        costs = np.hstack([sample.all_costs(sample.as_centers(block)) for block in blocks])
+        # A row's missing cells are filled where it serves as the center, so ask both ways.
+        costs = np.minimum(costs, costs.T)
+        np.fill_diagonal(costs, 0)
+        return forms.distances(costs, self._metric)
+
+
+def _warn_of_empty_clusters(found: int, count: int, cost: float) -> None:
+    # scikit-learn's class, so that users' filters still apply. It is slow to import.
+    from sklearn.exceptions import ConvergenceWarning
+
+    cause = "raise max_iter or lower tol" if cost else f"X has only {found} distinct points"
+    message = f"Number of distinct clusters ({found}) found smaller than n_clusters ({count}): "
+    warnings.warn(message + cause, ConvergenceWarning, stacklevel=4)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
-from tests.reference.distances import distance_matrix
+from tests.reference.distances import distance_matrix, gower_matrix
 
 
 class Case(NamedTuple):
@@ -65,6 +65,7 @@ KINDS = [
     "narrow geographic",
     "narrow canberra",
     "narrow callable",
+    "mixed gower",
     "given square",
     "given condensed",
     "given graph",
@@ -81,6 +82,8 @@ def make_case(kind, seed, most_rows=400):
     n = int(rng.integers(2, 12) if rng.random() < 0.2 else rng.integers(2, most_rows))
     if form == "given":
         return _given_case(rng, n, metric)
+    if form == "mixed":
+        return _mixed_case(rng, n)
     d = int(rng.integers(1, 17) if form == "narrow" else rng.choice([17, 18, 21, 33, 100]))
     d = max(d, 3) if metric == "correlation" else d
     points = tied_points(rng, n + 20, int(rng.integers(1, 4)) if d < 17 and seed % 2 else d)
@@ -105,6 +108,17 @@ def make_case(kind, seed, most_rows=400):
         wrap(queries),
         distance_matrix(X, metric, queries, **parameters),
     )
+
+
+def _mixed_case(rng, n):
+    table = np.column_stack([tied_points(rng, n + 20, 2), rng.integers(0, [3, 2], (n + 20, 2))])
+    table = table.astype(float)
+    table[:, 1:][rng.random((n + 20, 3)) < 0.1] = np.nan
+    kinds, weights = ["interval", "interval", "nominal", "asymmetric"], [1, 2, 0.5, 1]
+    distances = gower_matrix(table[:n], table[:n], kinds, weights)
+    new = gower_matrix(table[n - 2 :], table[:n], kinds, weights)
+    options = {"metric": "gower", "metric_params": {"kinds": kinds, "weights": weights}}
+    return Case(table[:n], options, distances, table[n - 2 :], new)
 
 
 def _given_case(rng, n, form):

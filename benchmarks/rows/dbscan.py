@@ -1,6 +1,7 @@
 """DBSCAN at min_samples 10, with eps at the 0.9 quantile of the distance to the 10th neighbor."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 import shoal
 from benchmarks import inputs
@@ -33,17 +34,22 @@ def intelex(X, eps):
 def dbscan_package(X, eps):
     from dbscan import DBSCAN
 
-    return DBSCAN(X, eps=eps, min_samples=MIN_SAMPLES)
+    return *DBSCAN(X, eps=eps, min_samples=MIN_SAMPLES), X, eps
 
 
 def same_core_clusters(ours, theirs):
-    """The dbscan package misjudges about one core point in a thousand, so closeness must do."""
-    (labels, cores), (their_labels, their_cores) = ours, theirs
-    if their_cores.dtype != bool:
-        return np.array_equal(cores, their_cores) and (labels == their_labels)[cores].all()
-    misjudged = len(np.setxor1d(cores, np.flatnonzero(their_cores))) / len(labels)
-    agreement = shoal.metrics.adjusted_rand_score(labels[cores], their_labels[cores])
-    return misjudged < 0.005 and agreement > 0.98
+    labels, cores = ours
+    if len(theirs) == 2:
+        return np.array_equal(cores, theirs[1]) and (labels == theirs[0])[cores].all()
+    # The dbscan package misjudges some core points, so the definition settles each dispute.
+    their_labels, is_their_core, X, eps = theirs
+    disputed = np.setxor1d(cores, np.flatnonzero(is_their_core))
+    counts = KDTree(X).query_ball_point(X[disputed], eps, return_length=True)
+    agreed = cores[is_their_core[cores]]
+    return (
+        np.array_equal(counts >= MIN_SAMPLES, np.isin(disputed, cores))
+        and shoal.metrics.adjusted_rand_score(labels[agreed], their_labels[agreed]) > 0.98
+    )
 
 
 def rows(data, n, d, goal, peers, *unlike):

@@ -5,5 +5,12 @@ from .density.dbscan import fit_dbscan as fit_dbscan
 from .density.dbscan_estimator import DBSCAN as DBSCAN
 from .density.eps import k_distances as k_distances
 from .density.eps import suggest_eps as suggest_eps
+from .density.hdbscan.estimator import HDBSCAN as HDBSCAN
+from .density.hdbscan.fit import fit_hdbscan as fit_hdbscan
+from .density.optics.estimator import OPTICS as OPTICS
+from .density.optics.fit import cluster_optics_dbscan as cluster_optics_dbscan
+from .density.optics.fit import cluster_optics_xi as cluster_optics_xi
+from .density.optics.fit import fit_optics as fit_optics
 from .engine.progress import progress as progress
 from .engine.threads import threads as threads
+from .geometry.gower.space import gower as gower

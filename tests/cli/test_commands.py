@@ -40,8 +40,8 @@ def test_eps_suggests_a_radius_that_separates_the_groups(shoal):
 
 def test_compile_exercises_every_package_that_has_kernels(shoal, monkeypatch):
     root = Path(sys.modules["shoal"].__file__).parent
-    warmups = (path for path in root.glob("*/warmup.py") if "def exercise" in path.read_text())
-    packages = sorted(path.parent.name for path in warmups)
+    warmups = (path for path in root.rglob("warmup.py") if "def exercise" in path.read_text())
+    packages = sorted(".".join(path.parent.relative_to(root).parts) for path in warmups)
     exercised = []
     for package in packages:
         monkeypatch.setattr(

@@ -22,3 +22,17 @@ def distance_matrix(X, metric="euclidean", queries=None, **parameters):
     if queries is None:
         np.fill_diagonal(matrix, 0)
     return matrix
+
+
+def gower_matrix(queries, table, kinds, weights):
+    """For arrays of numbers whose columns are interval, nominal or asymmetric."""
+    sums = shares = 0
+    for new, old, kind, weight in zip(queries.T[..., None], table.T, kinds, weights, strict=True):
+        gaps, present = np.abs(new - old), old[~np.isnan(old)]
+        span = np.ptp(present) if kind == "interval" and len(present) else 0
+        counted = ~np.isnan(gaps) & ((kind != "asymmetric") | (new + old > 0))
+        sums = sums + np.where(
+            counted, weight * (np.minimum(gaps / span, 1) if span else gaps > 0), 0
+        )
+        shares = shares + counted * weight
+    return sums / shares

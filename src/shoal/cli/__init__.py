@@ -8,12 +8,12 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
+from importlib import import_module
+from pkgutil import iter_modules
 
 import typer
 
-from shoal.cli.cluster import cluster
-from shoal.cli.compile import compile_kernels
-from shoal.cli.eps import eps
+from shoal.cli import commands
 from shoal.cli.options import expand_groups
 from shoal.cli.terminal import show
 
@@ -25,9 +25,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command("cluster")(expand_groups(cluster))
-app.command("eps")(expand_groups(eps))
-app.command("compile")(compile_kernels)
+for _name in (module.name for module in iter_modules(commands.__path__)):
+    app.command(_name)(expand_groups(getattr(import_module(f"{commands.__name__}.{_name}"), _name)))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

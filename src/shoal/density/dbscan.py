@@ -15,8 +15,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from shoal.density.eps import stable_eps
 from shoal.density.labels import label_points
+from shoal.density.stable_eps import stable_eps
 from shoal.engine.arrays import Flags, Indexes
 from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space

@@ -27,8 +27,8 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         The points, or total weight, that a core point has within eps, itself included.
     metric : str or callable
         "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "correlation", "hamming",
-        "jaccard", "haversine" (radians), "geographic" (degrees, with eps in km), "precomputed",
-        or anything else that SciPy's `cdist` takes.
+        "jaccard", "haversine" (radians), "geographic" (degrees, with eps in km), "gower"
+        (mixed tables), "precomputed", or anything else that SciPy's `cdist` takes.
     metric_params : dict, optional
         Keywords for the metric.
     algorithm, leaf_size

@@ -3,16 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
+from shoal.density.labels import core_distances
+from shoal.density.stable_eps import stable_eps
 from shoal.engine.arrays import Floats
 from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_integer, as_weights
 from shoal.geometry.metric import MetricName
-from shoal.geometry.space import Space
-from shoal.geometry.weights import Quota, quota_of
+from shoal.geometry.weights import quota_of
 
 
 def k_distances(
@@ -32,7 +32,8 @@ def k_distances(
     """
     with threads(n_jobs):
         space = make_space(X, metric, metric_params, p)
-        distances = space.kth_distances(_reachable_quota(space, k, "k", sample_weight))
+        quota = quota_of(as_integer(k, "k"), as_weights(sample_weight, space.size))
+        distances = core_distances(space, quota, "k")
     distances.sort()
     return distances
 
@@ -50,17 +51,5 @@ def suggest_eps(
     """A radius around which DBSCAN's clustering changes least: the choice of `eps="auto"`."""
     with threads(n_jobs):
         space = make_space(X, metric, metric_params, p)
-        return stable_eps(space, _reachable_quota(space, min_samples, "min_samples", sample_weight))
-
-
-def _reachable_quota(space: Space, k: int, name: str, sample_weight: ArrayLike | None) -> Quota:
-    weights = as_weights(sample_weight, space.size)
-    quota = quota_of(as_integer(k, name), weights)
-    if quota.enough > (space.size if quota.weights is None else quota.weights.sum()):
-        held = f"{space.size} sample(s)" if weights is None else f"a weight of {weights.sum():g}"
-        raise ValueError(f"{name} is {k}, but X has only {held}")
-    return quota
-
-
-def stable_eps(space: Space, quota: Quota) -> float:
-    return float(np.quantile(space.kth_distances(quota), 0.9))
+        weights = as_weights(sample_weight, space.size)
+        return stable_eps(space, quota_of(as_integer(min_samples, "min_samples"), weights))

@@ -2,9 +2,18 @@
 
 import numpy as np
 
-from shoal.engine.arrays import Flags, Indexes
+from shoal.engine.arrays import Flags, Floats, Indexes
 from shoal.geometry.space import Space
 from shoal.geometry.weights import Quota
+
+
+def core_distances(space: Space, quota: Quota, name: str = "min_samples") -> Floats:
+    """The least eps at which each row is a core point."""
+    if quota.weights is None and quota.enough > space.size:
+        raise ValueError(f"{name} is {quota.enough}, but X has only {space.size} sample(s)")
+    if quota.weights is not None and quota.enough > quota.weights.sum():
+        raise ValueError(f"{name} exceeds the total of sample_weight")
+    return space.kth_distances(quota)
 
 
 def label_points(space: Space, eps: float, quota: Quota) -> tuple[Indexes, Flags]:

@@ -24,3 +24,18 @@ def progress(callback: Callback) -> Iterator[None]:
 def report(stage: str, done: int, total: int) -> None:
     if stage and (callback := _callback.get()) is not None:
         callback(stage, done, total)
+
+
+@contextmanager
+def outer_stage(stage: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Report a loop as one stage in place of the stages inside it. Yields `advance(done)`."""
+    callback, reached = _callback.get(), 0
+
+    def advance(done: int) -> None:
+        nonlocal reached
+        reached = done
+        if callback is not None:
+            callback(stage, done, total)
+
+    with progress(lambda *_: advance(reached)):
+        yield advance

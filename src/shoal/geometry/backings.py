@@ -28,6 +28,10 @@ def make_space(
         from shoal.geometry.strips.given import GivenSpace
 
         return GivenSpace(X, min_rows=min_rows)
+    if metric.name == "gower":
+        from shoal.geometry.gower.space import GowerSpace
+
+        return GowerSpace(X, metric, min_rows)
     data = (as_sparse_points if is_sparse(X) else as_points)(X, min_rows=min_rows)
     formula = metric.formula
     if formula is None or (metric.name == "correlation" and _stays_sparse(data)):

@@ -108,9 +108,13 @@ def check_table_shape(shape: tuple[int, ...], name: str, min_rows: int) -> None:
         raise ValueError(f"{name} has {shape[0]:,} rows; the limit is {MOST_ROWS:,}")
 
 
-def check_finite(values: Reals, name: str) -> None:
+def is_finite(values: Reals) -> bool:
     # NaN spreads to both extremes, and finding them takes no memory.
-    if values.size and not (math.isfinite(values.min()) and math.isfinite(values.max())):
+    return not values.size or (math.isfinite(values.min()) and math.isfinite(values.max()))
+
+
+def check_finite(values: Reals, name: str) -> None:
+    if not is_finite(values):
         cell = first_cell(~np.isfinite(values))
         raise _not_finite(name, values[cell], cell)
 

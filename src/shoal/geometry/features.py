@@ -32,6 +32,7 @@ def check_features(estimator: Any, X: Any) -> None:
 
 def with_metric_tags(tags: Any, metric: object) -> Any:
     """Declare the input of an estimator that takes whatever a `Space` does."""
-    tags.input_tags.sparse = True
+    tags.input_tags.sparse = metric != "gower"
+    tags.input_tags.allow_nan = tags.input_tags.string = metric == "gower"
     tags.input_tags.pairwise = tags.input_tags.positive_only = metric == "precomputed"
     return tags

@@ -90,16 +90,17 @@ def resolve_metric(
         name = _MINKOWSKI_NAMES.get(power, name)
         if name == "minkowski":
             parameters["p"] = power
-    if name in _FORMULAS or name == "precomputed":
-        weighable = name not in ("geographic", "haversine", "precomputed")
+    if name in metric_names():
+        weighable = name not in ("geographic", "gower", "haversine", "precomputed")
         known = {"p": name == "minkowski", "w": weighable}
+        known["kinds"] = known["weights"] = name == "gower"
         if unknown := [key for key in parameters if not known.get(key)]:
             raise ValueError(f"The {name} metric has no parameter {unknown[0]!r}")
     return Metric(name, parameters)
 
 
 def metric_names() -> list[str]:
-    return sorted([*_FORMULAS, "precomputed"])
+    return sorted([*_FORMULAS, "gower", "precomputed"])
 
 
 def refuse_directionless(directionless: Any, name: MetricName) -> None:
@@ -136,7 +137,7 @@ def _places(points: Reals, in_degrees: bool) -> Reals:
         remedy = (
             "the degree range: the columns are latitude (-90 to 90), then longitude"
             if in_degrees
-            else 'the radian range: for degrees and km, use metric="geographic"'
+            else "the radian range: for degrees and km, use the geographic metric"
         )
         raise ValueError(f"{points[cell]:g} at {describe_cell(cell)} is outside {remedy}")
     places = np.empty((len(points), 3))

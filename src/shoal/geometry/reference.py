@@ -44,11 +44,15 @@ class Reference:
             members[self.rows] = True
             return nearest_given(X, k, members, radius, ranks)
         if not len(self.rows):
-            shape = (as_queries(X, self.points.shape[1]).shape[0], k)
+            shape = (self._count_queries(X), k)
             return Neighbors(np.full(shape, -1, np.intp), np.full(shape, math.inf))
         ranks = None if ranks is None else ranks[self.rows]
         found = self._space.nearest(k, queries=X, radius=radius, ranks=ranks)
         return found._replace(rows=np.where(found.rows < 0, -1, self.rows[found.rows]))
+
+    def _count_queries(self, X: Any) -> int:
+        queries = X if self.metric.name == "gower" else as_queries(X, self.points.shape[1])
+        return int(np.shape(queries)[0])
 
     @cached_property
     def _space(self) -> Space:

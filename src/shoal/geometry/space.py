@@ -13,6 +13,7 @@ import numpy as np
 from shoal.engine.arrays import Flags, Floats, Indexes, Integers
 from shoal.geometry.heap import Neighbors
 from shoal.geometry.metric import Metric
+from shoal.geometry.visits import Visits
 from shoal.geometry.weights import Quota
 
 # Neighbors held at once while weights are summed.
@@ -62,6 +63,15 @@ class Space(ABC):
     @abstractmethod
     def tile(self, rows: Indexes, columns: Indexes) -> Floats:
         """The distances from some points to others, computed on the calling thread."""
+
+    @abstractmethod
+    def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
+        """The ends and weights of the edges of `spanning.spanning_tree`, in any order."""
+
+    @abstractmethod
+    def reachability_order(self, cores: Floats, radius: float) -> Visits:
+        """Prim's order, where an edge within the radius weighs the larger of its length and its
+        source's core distance, snapped."""
 
     def kth_distances(self, quota: Quota) -> Floats:
         """The least radius around each point that meets the quota, or infinity."""

@@ -34,10 +34,27 @@ def join(parents: Integers, one: int, other: int) -> bool:
             return True
 
 
-def number_by_first_row(groups: Integers) -> Indexes:
-    """Renumber groups below `len(groups)` from 0, in order of appearance. -1 stays -1."""
+def connect(size: int, sources: Indexes, targets: Indexes) -> Integers:
+    """For each member, the lowest one that the edges connect it to."""
+    parents = np.arange(size, dtype=np.int32)
+    _join_all(parents, sources, targets)
+    find_roots(parents)
+    return parents
+
+
+@kernel
+def _join_all(parents: Integers, sources: Indexes, targets: Indexes) -> None:
+    for edge in range(len(sources)):
+        join(parents, sources[edge], targets[edge])
+
+
+def number_by_first_row(groups: Integers, n_groups: int = 0) -> Indexes:
+    """Renumber groups from 0, in order of appearance. -1 stays -1.
+
+    The old numbers lie below `n_groups` or below the number of rows.
+    """
     labels = np.empty(len(groups), np.intp)
-    _number(groups, np.zeros(len(groups), np.int32), labels)
+    _number(groups, np.zeros(max(len(groups), n_groups), np.int32), labels)
     return labels
 
 

@@ -19,6 +19,7 @@ def sample_inputs() -> Iterator[tuple[Any, str, Any]]:
     yield many_columns, "euclidean", many_columns
     sparse = csr_array(np.where(many_columns > 1, many_columns, 0))
     yield sparse, "euclidean", sparse
+    yield few_columns, "gower", few_columns
     distances = pdist(few_columns)
     yield distances, "precomputed", squareform(distances)
 

@@ -1,6 +1,8 @@
-"""Figures. Each function draws on `ax`, or on a new pyplot figure, and returns the Axes."""
+"""Figures. Each function draws on `ax`, or on a new pyplot figure, and returns the Axes.
 
-from shoal.plot.k_distance import k_distance_curve, k_distances
-from shoal.plot.scatter import clusters
+The names are listed in `__init__.pyi`.
+"""
 
-__all__ = ["clusters", "k_distance_curve", "k_distances"]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

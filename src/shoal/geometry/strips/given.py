@@ -24,7 +24,8 @@ from shoal.geometry.checks import (
 from shoal.geometry.heap import Neighbors
 from shoal.geometry.metric import Metric
 from shoal.geometry.strips.scan import Strip, dense_strip
-from shoal.geometry.strips.space import GraphSource, Source, StripSpace
+from shoal.geometry.strips.source import GraphSource, Source
+from shoal.geometry.strips.space import StripSpace
 
 _CHECKED_CELLS = 2**17
 
@@ -35,16 +36,16 @@ class GivenSpace(StripSpace):
         shape = self.data.shape
         if len(shape) == 1 and shape[0]:
             self.size = _points_in_condensed(shape[0])
-            self._own = _Condensed(self.data, self.size)
+            self.own = _Condensed(self.data, self.size)
         else:
             check_table_shape(shape, "X", min_rows)
-            self.size, self._own = shape[0], _source_of(self.data, is_square=True)
+            self.size, self.own = shape[0], _source_of(self.data, is_square=True)
             if shape[0] != shape[1]:
                 raise ValueError(f"Precomputed distances must be square, got shape {shape}")
 
     def tile(self, rows: Indexes, columns: Indexes) -> Floats:
-        if isinstance(self._own, _Condensed):
-            return self._own.tile(rows, columns)
+        if isinstance(self.own, _Condensed):
+            return self.own.tile(rows, columns)
         if is_sparse(self.data):
             stored = self.data[rows][:, columns].tocoo()
             tile = np.full(stored.shape, math.inf)
@@ -145,6 +146,9 @@ class _Matrix(Source):
             dense_strip(self._matrix, rows) if self._is_ready else dense_strip(self._matrix[rows])
         )
 
+    def whole(self) -> Strip | None:
+        return dense_strip(self._matrix) if self._is_ready else None
+
 
 class _Condensed(Source):
     is_costly = False
@@ -165,6 +169,10 @@ class _Condensed(Source):
 
     def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
         return dense_strip(self.tile(rows, np.arange(self.n_rows)))
+
+    def whole(self) -> Strip:
+        """A strip without rows stands for the condensed form."""
+        return dense_strip(self._distances[None], np.empty(0, np.intp))
 
 
 @kernel

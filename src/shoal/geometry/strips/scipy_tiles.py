@@ -10,7 +10,8 @@ from shoal.engine.arrays import Floats, Indexes
 from shoal.geometry.checks import as_queries, densified, first_cell, is_sparse
 from shoal.geometry.metric import Metric, metric_names, refuse_directionless
 from shoal.geometry.strips.scan import Strip, dense_strip
-from shoal.geometry.strips.space import Source, StripSpace
+from shoal.geometry.strips.source import Source
+from shoal.geometry.strips.space import StripSpace
 
 _BLOCK_CELLS = 2**20
 # A Python callable is about this much slower for each pair, so its strips are that much lower.
@@ -21,7 +22,7 @@ class SciPySpace(StripSpace):
     def __init__(self, data: Any, metric: Metric) -> None:
         self.data, self.size = data, data.shape[0]
         self.metric = _with_scales(metric, data)
-        self._own = self._tiles = _Tiles(data, data, self.metric)
+        self.own = self._tiles = _Tiles(data, data, self.metric)
 
     def tile(self, rows: Indexes, columns: Indexes) -> Floats:
         return self._tiles.tile(rows, columns)

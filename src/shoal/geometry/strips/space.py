@@ -2,96 +2,27 @@
 
 import math
 import threading
-from abc import ABC, abstractmethod
-from collections.abc import Callable
+from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 
-from shoal.engine.arrays import Flags, Floats, Indexes, Integers, frozen
-from shoal.engine.pool import parallel
-from shoal.engine.threads import threads
-from shoal.geometry.heap import NO_RANKS, Neighbors, new_heaps, new_neighbors
+from shoal.engine.arrays import Flags, Floats, Indexes, Integers
+from shoal.geometry.heap import Neighbors
 from shoal.geometry.space import Space
-from shoal.geometry.strips.scan import Strip, count_strip, link_strip, search_strip, sparse_strip
+from shoal.geometry.strips.prim import prim_visits
+from shoal.geometry.strips.scan import Strip, count_strip, link_strip
+from shoal.geometry.strips.source import GraphSource, Source
 from shoal.geometry.union_find import find_roots, number_by_first_row
+from shoal.geometry.visits import Visits
 
-_STRIP_ENTRIES = 2**19
 # The most pairs, beyond a few for each row, that are kept to spare computing them again.
 _KEPT_ENTRIES = 2**21
 _KEPT_PER_ROW = 4
 
 
-class Source(ABC):
-    """The distances from some queries, the rows, to a space's points, the columns."""
-
-    n_rows: int
-    row_entries: int  # About how many entries a row has in a strip
-    is_costly = True  # Whether entries are computed, not just read
-    is_serial = False
-
-    @abstractmethod
-    def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
-        """May leave out entries beyond the radius and, unless k is 0, beyond the k nearest."""
-
-    def each_strip(
-        self,
-        rows: Indexes,
-        radius: float,
-        visit: Callable[[Strip, Indexes, slice], None],
-        stage: str,
-        k: int = 0,
-    ) -> None:
-        """Call `visit(strip, its rows, their place in rows)`, from several threads."""
-        height = max(1, _STRIP_ENTRIES // self.row_entries)
-        rows = frozen(rows, np.intp)
-
-        def task(first: int, last: int) -> None:
-            for start in range(first, last, height):
-                part = slice(start, min(start + height, last))
-                visit(self.strip(rows[part], radius, k), rows[part], part)
-
-        with threads(1 if self.is_serial else None):
-            parallel(task, len(rows), grain=max(1, height // 8), stage=stage)
-
-    def nearest(
-        self,
-        k: int,
-        rows: Indexes,
-        are_own: bool,
-        members: Flags,
-        radius: float,
-        ranks: Indexes | None,
-        last_only: bool = False,
-    ) -> Neighbors:
-        found = new_neighbors(len(rows), 1 if last_only else k)
-        order = NO_RANKS if ranks is None else frozen(ranks, np.intp)
-
-        def visit(strip: Strip, some: Indexes, part: slice) -> None:
-            own = some if are_own else frozen(np.full(len(some), -1), np.intp)
-            lines = Neighbors(found.rows[part], found.distances[part])
-            search_strip(strip, own, frozen(members), radius, order, new_heaps(1, k), lines)
-
-        self.each_strip(rows, radius, visit, "finding neighbors", k if members.all() else 0)
-        return found
-
-
-class GraphSource(Source):
-    """Distances that are stored for some pairs, in compressed rows."""
-
-    is_costly = False
-
-    def __init__(self, starts: Integers, stops: Integers, columns: Integers, distances: Floats):
-        self._whole = sparse_strip(starts, stops, columns, distances)
-        self.n_rows, self.row_entries = len(starts), len(distances) // len(starts) + 1
-
-    def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
-        starts, stops, columns, distances = self._whole
-        return sparse_strip(starts[rows], stops[rows], columns, distances)
-
-
 class StripSpace(Space):
-    _own: Source
+    own: Source
     _kept: tuple[float, Source] | None = None
 
     @abstractmethod
@@ -143,8 +74,16 @@ class StripSpace(Space):
         members = np.ones(self.size, bool) if members is None else members
         return source.nearest(k, rows, queries is None, members, radius, ranks, last_only)
 
+    def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
+        _, weights, sources = prim_visits(self.own, cores, True, math.inf)
+        # The first visit is to row 0, and whatever nothing reaches is joined to it.
+        return sources[1:].clip(0), np.arange(1, self.size), weights[1:]
+
+    def reachability_order(self, cores: Floats, radius: float) -> Visits:
+        return prim_visits(self.own, cores, False, radius)
+
     def _source_within(self, radius: float) -> Source:
-        return self._kept[1] if self._kept and radius <= self._kept[0] else self._own
+        return self._kept[1] if self._kept and radius <= self._kept[0] else self.own
 
 
 class _Keeper:

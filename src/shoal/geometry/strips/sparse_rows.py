@@ -34,7 +34,8 @@ from shoal.geometry.formulas import (
 from shoal.geometry.heap import NO_RANKS, Heaps, new_heaps
 from shoal.geometry.metric import Metric, refuse_directionless
 from shoal.geometry.strips.scan import Strip, dense_strip
-from shoal.geometry.strips.space import Source, StripSpace
+from shoal.geometry.strips.source import Source
+from shoal.geometry.strips.space import StripSpace
 
 # Covers the cancellation in a bound that is a difference of sums over up to a million entries.
 _BOUND_ERROR = 2.0**-30
@@ -59,7 +60,7 @@ class SparseSpace(StripSpace):
         self.data, self.metric, self.size = data, metric, data.shape[0]
         self._formula = formula
         self._points = _side_of(data, formula)
-        self._own = self._source(self._points)
+        self.own = self._source(self._points)
 
     def tile(self, rows: Indexes, columns: Indexes) -> Floats:
         tile = np.empty((len(rows), len(columns)))

@@ -17,12 +17,15 @@ from shoal.geometry.metric import Metric
 from shoal.geometry.space import Space
 from shoal.geometry.tree import kth, link
 from shoal.geometry.tree.batches import bit_sets, routed
+from shoal.geometry.tree.boruvka import boruvka_edges, weigh_edges
 from shoal.geometry.tree.build import build_tree
 from shoal.geometry.tree.count import count_leaves
 from shoal.geometry.tree.embedding import Embedding
 from shoal.geometry.tree.gauge import Gauge, reach_of
 from shoal.geometry.tree.layout import LEAF_SIZE, LEFT, START, STOP, Batches, Tree
 from shoal.geometry.tree.nearest import Search, mark_members, search_batches
+from shoal.geometry.tree.ordering import tree_visits
+from shoal.geometry.visits import Visits
 
 _LARGE_PILE = 4 * LEAF_SIZE
 
@@ -116,6 +119,32 @@ class TreeSpace(Space):
         if self.formula.code == formulas.COSINE:
             tile[rows[:, None] == columns] = 0
         return tile
+
+    def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
+        # Copies and rows at infinity tie with everything, so they are joined without a search.
+        members, anchors = cores < math.inf, None
+        if self.first_copies is not None:
+            first_members = np.full(self.size, self.size)
+            np.minimum.at(first_members, self.first_copies[members], np.flatnonzero(members))
+            anchors = first_members[self.first_copies]
+            members = anchors == np.arange(self.size)
+        sources, targets = boruvka_edges(self.tree, self.gauge, cores, members, self.grain)
+        if len(sources) < self.size - 1:
+            hub = members.argmax()
+            members[hub] = True
+            rest = np.flatnonzero(~members).astype(np.int32)
+            ends = np.where(cores[rest] < math.inf, hub if anchors is None else anchors[rest], hub)
+            sources, targets = np.append(sources, rest), np.append(targets, ends.astype(np.int32))
+        weights = np.empty(len(sources))
+        task = self.formula, as_rows(self.rows), cores, sources, targets, weights
+        parallel(weigh_edges, len(weights), *task, grain=self.grain * 256)
+        return sources, targets, weights
+
+    def reachability_order(self, cores: Floats, radius: float) -> Visits:
+        if self.first_copies is not None:
+            # A later copy can lower nothing that the first did not.
+            cores = np.where(self.first_copies == np.arange(self.size), cores, math.inf)
+        return tree_visits(self.tree, self.gauge, cores, radius)
 
     @cached_property
     def first_copies(self) -> Indexes | None:

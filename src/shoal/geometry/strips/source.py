@@ -1,0 +1,100 @@
+"""Where strips come from, and the loop that shares them among threads."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from shoal.engine.arrays import Flags, Floats, Indexes, Integers, frozen
+from shoal.engine.pool import parallel
+from shoal.engine.threads import threads
+from shoal.geometry.heap import NO_RANKS, Neighbors, new_heaps, new_neighbors
+from shoal.geometry.strips.scan import Strip, search_strip, sparse_strip
+
+_STRIP_ENTRIES = 2**19
+
+
+class Source(ABC):
+    """The distances from some queries, the rows, to a space's points, the columns."""
+
+    n_rows: int
+    row_entries: int  # About how many entries a row has in a strip
+    is_costly = True  # Whether entries are computed, not just read
+    is_serial = False
+
+    @abstractmethod
+    def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
+        """May leave out entries beyond the radius and, unless k is 0, beyond the k nearest."""
+
+    def whole(self) -> Strip | None:
+        """All the rows as one strip, if they already lie in memory as such."""
+        return None
+
+    def each_strip(
+        self,
+        rows: Indexes,
+        radius: float,
+        visit: Callable[[Strip, Indexes, slice], None],
+        stage: str,
+        k: int = 0,
+    ) -> None:
+        """Call `visit(strip, its rows, their place in rows)`, from several threads."""
+        height = max(1, _STRIP_ENTRIES // self.row_entries)
+        rows = frozen(rows, np.intp)
+
+        def task(first: int, last: int) -> None:
+            for start in range(first, last, height):
+                part = slice(start, min(start + height, last))
+                visit(self.strip(rows[part], radius, k), rows[part], part)
+
+        with threads(1 if self.is_serial else None):
+            parallel(task, len(rows), grain=max(1, height // 8), stage=stage)
+
+    def matrix(self, radius: float = math.inf) -> Floats:
+        """All the strips of a dense source, computed on all threads."""
+        matrix = np.empty((self.n_rows, self.n_rows))
+
+        def store(strip: Strip, rows: Indexes, part: slice) -> None:
+            matrix[part] = strip.distances.reshape(len(rows), -1)
+
+        self.each_strip(np.arange(self.n_rows), radius, store, "measuring")
+        return matrix
+
+    def nearest(
+        self,
+        k: int,
+        rows: Indexes,
+        are_own: bool,
+        members: Flags,
+        radius: float,
+        ranks: Indexes | None,
+        last_only: bool = False,
+    ) -> Neighbors:
+        found = new_neighbors(len(rows), 1 if last_only else k)
+        order = NO_RANKS if ranks is None else frozen(ranks, np.intp)
+
+        def visit(strip: Strip, some: Indexes, part: slice) -> None:
+            own = some if are_own else frozen(np.full(len(some), -1), np.intp)
+            lines = Neighbors(found.rows[part], found.distances[part])
+            search_strip(strip, own, frozen(members), radius, order, new_heaps(1, k), lines)
+
+        self.each_strip(rows, radius, visit, "finding neighbors", k if members.all() else 0)
+        return found
+
+
+class GraphSource(Source):
+    """Distances that are stored for some pairs, in compressed rows."""
+
+    is_costly = False
+
+    def __init__(self, starts: Integers, stops: Integers, columns: Integers, distances: Floats):
+        self._whole = sparse_strip(starts, stops, columns, distances)
+        self.n_rows, self.row_entries = len(starts), len(distances) // len(starts) + 1
+
+    def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
+        starts, stops, columns, distances = self._whole
+        return sparse_strip(starts[rows], stops[rows], columns, distances)
+
+    def whole(self) -> Strip:
+        return self._whole

@@ -1,0 +1,77 @@
+"""Forks, Python threads and the disk cache, each in a process of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import shoal
+
+FIT = """
+import numpy as np, shoal
+X = np.random.default_rng(0).normal(size=(60_000, 2))
+def fit(n_jobs=3):
+    return shoal.fit_dbscan(X, 0.02, n_jobs=n_jobs).labels.tolist()
+"""
+
+
+def run(script, **environment):
+    variables = {name: value for name, value in (os.environ | environment).items() if value}
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=variables, capture_output=True, text=True, timeout=600
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_fits_after_its_parent():
+    script = """
+import multiprocessing
+expected = fit()
+with multiprocessing.get_context("fork").Pool(1) as pool:
+    print(pool.apply(fit) == expected)
+"""
+    assert run(FIT + script, NUMBA_THREADING_LAYER="omp") == "True"
+
+
+def test_python_threads_fit_at_once():
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor(4) as pool:
+    print(list(pool.map(fit, [3] * 8)) == [fit(1)] * 8)
+"""
+    assert run(FIT + script, NUMBA_THREADING_LAYER="workqueue") == "True"
+
+
+@pytest.fixture
+def install(tmp_path):
+    ignored = shutil.ignore_patterns("__pycache__")
+    return shutil.copytree(Path(shoal.__file__).parent, tmp_path / "shoal", ignore=ignored)
+
+
+def test_an_install_with_nowhere_to_write(install):
+    # Files in the folders' places stop even the superuser, whom permissions do not.
+    for package in install.rglob("__init__.py"):
+        (package.parent / "__pycache__").touch()
+    home = str(install / "__init__.py")
+    script = FIT + "print(shoal.__file__, hash(tuple(fit())))"
+    blocked = {"HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": ""}
+    file, labels = run(script, PYTHONPATH=str(install.parent), **blocked).rsplit(maxsplit=1)
+    assert file == home
+    assert labels == run(script).split()[-1]
+    assert not list(install.rglob("*.nbi"))
+
+
+def test_the_cache_serves_later_processes_until_an_imported_file_changes(install):
+    (install / "outer.py").write_text(
+        "from shoal.engine.kernel import kernel\nfrom shoal.inner import VALUE\n"
+        "@kernel\ndef value():\n    return VALUE\n"
+    )
+    script = "from shoal.outer import value; print(value(), len(value.stats.cache_hits))"
+    for value, expected in ((1, "1 0"), (1, "1 1"), (22, "22 0")):
+        (install / "inner.py").write_text(f"VALUE = {value}\n")
+        assert run(script, PYTHONPATH=str(install.parent), NUMBA_CACHE_DIR="") == expected

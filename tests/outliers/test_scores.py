@@ -63,6 +63,10 @@ def test_neighbors_survive_piles_ties_and_extreme_scales(X):
     D = cdist(X, X)
     for k in 1, 20:
         assert_neighbors(X, {}, D, k)
+    # Some new points lie far beyond the range of the fitted ones.
+    new = np.vstack([X[::7], X[:9] * 0.5, X[:3] + 1e60])
+    expected = np.sort(cdist(new, X))[:, 19]
+    assert_array_equal(fit_knn_outliers(X, 20).score(new), expected)
 
 
 def test_a_pile_of_copies_does_not_explode_its_neighbors():

@@ -96,7 +96,7 @@ def _pack(rows: Rows, order: Indexes, scale: float, blocks: Blocks) -> None:
 @helper
 def fill_square(blocks: Blocks, first: int, other_first: int, square: Floats) -> None:
     """The distances between the blocks at two positions: a line for each point of the first."""
-    if blocks.code > SQUARED_EUCLIDEAN and blocks.code != GREAT_CIRCLE:
+    if blocks.code not in (EUCLIDEAN, GREAT_CIRCLE):
         for line in range(BLOCK):
             fill_line(blocks, first + line, other_first, square, line * BLOCK)
         return
@@ -111,13 +111,11 @@ def fill_square(blocks: Blocks, first: int, other_first: int, square: Floats) ->
                 b = _add_square(b, values - peek(cells, at + 1))
                 c = _add_square(c, values - peek(cells, at + 2))
                 d = _add_square(d, values - peek(cells, at + 3))
-            if blocks.code != SQUARED_EUCLIDEAN:
-                a, b, c, d = simd.sqrt(a), simd.sqrt(b), simd.sqrt(c), simd.sqrt(d)
             at = line * BLOCK + half
-            simd.store(square, at, a)
-            simd.store(square, at + BLOCK, b)
-            simd.store(square, at + 2 * BLOCK, c)
-            simd.store(square, at + 3 * BLOCK, d)
+            simd.store(square, at, simd.sqrt(a))
+            simd.store(square, at + BLOCK, simd.sqrt(b))
+            simd.store(square, at + 2 * BLOCK, simd.sqrt(c))
+            simd.store(square, at + 3 * BLOCK, simd.sqrt(d))
     if blocks.code == GREAT_CIRCLE:
         _chords_to_arcs(square, 0, BLOCK_PAIRS)
 
@@ -141,8 +139,16 @@ def fill_line(blocks: Blocks, position: int, first: int, line: Floats, start: in
             unit, powers = minkowski_unit(blocks.power, line[start + lane]), 0.0
             for step in range(0, blocks.n_columns * BLOCK, BLOCK):
                 size = abs(peek(cells, other + lane + step) - peek(cells, own + step))
-                powers += math.pow(size / unit, blocks.power)
+                powers += _raised(size / unit, blocks.power)
             line[start + lane] = unit * math.pow(powers, 1 / blocks.power)
+
+
+@inline
+def _raised(size: float, power: float) -> float:
+    # The usual powers, by multiplying, take a small part of the time.
+    if power == 3:
+        return size * size * size
+    return (size * size) * (size * size) if power == 4 else math.pow(size, power)
 
 
 @inline

@@ -11,17 +11,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes
+from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
 from shoal.engine.scalar import first_bits, peek, scratch
 from shoal.engine.threads import thread_count
+from shoal.geometry.formulas import COSINE, SQUARED_EUCLIDEAN, Formula, distance_tile
 from shoal.geometry.space import Space
 from shoal.geometry.strips.scan import Strip
-from shoal.metrics.blocks import BLOCK, BLOCK_PAIRS, Blocks, blocks_of, fill_square
+from shoal.geometry.tree.space import TreeSpace
+from shoal.metrics.blocks import (
+    BLOCK,
+    BLOCK_PAIRS,
+    Blocks,
+    blocks_of,
+    fill_square,
+    scale_of,
+    unit_rows,
+)
 from shoal.metrics.grouping import Grouping
-from shoal.metrics.strips import each_strip
+from shoal.metrics.scatter import measure_scatter
 
 _STAGE = "measuring distances"
 _PANELS_PER_THREAD = 12
@@ -29,10 +39,11 @@ _PANELS_PER_THREAD = 12
 _LEAST_WORK, _MOST_WORK = 2**21, 2**26
 # A root costs about as much as this many columns.
 _ROOT_COLUMNS = 8
+_BAND_CELLS = 2**17
 
 
 class Sums(NamedTuple):
-    """For each position of the grouping."""
+    """For each position of the grouping, in a unit that leaves only their ratios a meaning."""
 
     own: Floats
     nearest: Floats
@@ -42,10 +53,13 @@ class Sums(NamedTuple):
 def distance_sums(space: Space, grouping: Grouping) -> Sums:
     n = len(grouping.order)
     sums = Sums(np.zeros(n + BLOCK), np.full(n + BLOCK, np.inf), np.zeros(n + BLOCK))
-    blocks = blocks_of(space, grouping.order)
-    if blocks is not None:
+    if isinstance(space, TreeSpace) and space.formula.code in (SQUARED_EUCLIDEAN, COSINE):
+        _sum_squares(space, grouping, sums)
+    elif (blocks := blocks_of(space, grouping.order)) is not None:
         _sum_blocks(blocks, grouping, sums)
     else:
+        from shoal.geometry.strips.sparse_estimates import quick_source
+
         # Excluded rows go to a spare cluster.
         clusters = np.full(space.size, grouping.n_clusters, np.uint32)
         clusters[grouping.order] = grouping.clusters
@@ -54,8 +68,34 @@ def distance_sums(space: Space, grouping: Grouping) -> Sums:
             totals = np.empty((4, grouping.n_clusters + 1))
             _sum_strip(strip, part.start, clusters, grouping, totals, sums)
 
-        each_strip(space, grouping.order, visit, _STAGE)
+        quick_source(space).each_strip(grouping.order, np.inf, visit, _STAGE)
     return Sums(*(values[:n] for values in sums))
+
+
+def _sum_squares(space: TreeSpace, grouping: Grouping, sums: Sums) -> None:
+    """The mean squared distance to a cluster is that to its mean plus its variance: no pairs."""
+    rows = space.rows
+    points = unit_rows(rows) if space.formula.code == COSINE else rows * np.float64(scale_of(rows))
+    # The means are rounded, so an offset must not set their size.
+    points -= points[0].copy()
+    points = frozen(points)
+    scatter = measure_scatter(points, grouping, 1.0)
+    means, variances = frozen(scatter.means), scatter.squares / scatter.sizes
+    everyone, height = np.arange(len(means)), _BAND_CELLS // len(means) + 1
+
+    def measure(first: int, last: int) -> None:
+        for start in range(first, last, height):
+            band = slice(start, min(last, start + height))
+            some, clusters = grouping.order[band], grouping.clusters[band]
+            # The tile's vectors run along its columns, so whole vectors of rows go there.
+            padded = np.pad(some, (0, -len(some) % BLOCK))
+            tile = distance_tile(Formula(SQUARED_EUCLIDEAN, 1.0), means, everyone, points, padded)
+            tile = tile[:, : len(some)] + variances[:, None]
+            own = clusters, np.arange(len(some))
+            sums.own[band], tile[own] = tile[own] * scatter.sizes[clusters], np.inf
+            sums.nearest[band] = tile.min(axis=0)
+
+    parallel(measure, len(grouping.order), grain=_LEAST_WORK // means.size + 1, stage=_STAGE)
 
 
 def _sum_blocks(blocks: Blocks, grouping: Grouping, sums: Sums) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.engine.kernel import kernel
+from shoal.engine.memory import require_memory
 from shoal.engine.pool import parallel
 from shoal.geometry.checks import as_points, as_sparse_points, is_sparse
 from shoal.geometry.formulas import EUCLIDEAN, Formula, Rows, as_rows, cell, distance_tile
@@ -22,7 +23,7 @@ from shoal.metrics.grouping import Grouping, Noise, group_rows, require_rivals
 _CHUNK_CELLS = 2**17
 
 
-class _Scatter(NamedTuple):
+class Scatter(NamedTuple):
     """For each cluster, with all lengths multiplied by `scale`."""
 
     means: Floats
@@ -96,28 +97,34 @@ def davies_bouldin_score(X: Any, labels: ArrayLike, *, noise: Noise = "cluster")
     return float(worst.mean())
 
 
-def _between(scatter: _Scatter) -> Floats:
+def _between(scatter: Scatter) -> Floats:
     shifts = scatter.means - scatter.means[0]
     gaps = shifts - np.average(shifts, axis=0, weights=scatter.sizes)
     return np.asarray(scatter.sizes * (gaps * gaps).sum(axis=1))
 
 
-def _scatter_of(X: Any, labels: ArrayLike, noise: Noise) -> tuple[_Scatter, Grouping]:
+def _scatter_of(X: Any, labels: ArrayLike, noise: Noise) -> tuple[Scatter, Grouping]:
     points = as_sparse_points(X) if is_sparse(X) else as_points(X)
-    (n, n_columns), scale = points.shape, scale_of(points.data if is_sparse(X) else points)
-    grouping = group_rows(labels, n, noise)
-    k = grouping.n_clusters
-    scatter = _Scatter(np.zeros((k, n_columns)), np.zeros(k), np.zeros(k), grouping.sizes, scale)
-    if is_sparse(X):
+    grouping = group_rows(labels, points.shape[0], noise)
+    scale = scale_of(points.data if is_sparse(points) else points)
+    return measure_scatter(points, grouping, scale), grouping
+
+
+def measure_scatter(points: Any, grouping: Grouping, scale: float) -> Scatter:
+    k, n_columns = grouping.n_clusters, points.shape[1]
+    job = f"Holding the means of {k:,} clusters in {n_columns:,} columns"
+    require_memory(32 * k * n_columns, job, "drop the columns that no row uses")
+    scatter = Scatter(np.zeros((k, n_columns)), np.zeros(k), np.zeros(k), grouping.sizes, scale)
+    if is_sparse(points):
         _measure_sparse(points * scale, grouping, scatter)
     else:
         grain = k * _CHUNK_CELLS // points.size + 1
         parallel(_measure, k, as_rows(points), grouping, scatter, grain=grain)
-    return scatter, grouping
+    return scatter
 
 
 @kernel
-def _measure(first: int, last: int, rows: Rows, grouping: Grouping, scatter: _Scatter) -> None:
+def _measure(first: int, last: int, rows: Rows, grouping: Grouping, scatter: Scatter) -> None:
     scale = scatter.scale
     for cluster in range(first, last):
         members = grouping.order[grouping.bounds[cluster] : grouping.bounds[cluster + 1]]
@@ -138,7 +145,7 @@ def _measure(first: int, last: int, rows: Rows, grouping: Grouping, scatter: _Sc
         scatter.squares[cluster], scatter.lengths[cluster] = squares, lengths
 
 
-def _measure_sparse(points: Any, grouping: Grouping, scatter: _Scatter) -> None:
+def _measure_sparse(points: Any, grouping: Grouping, scatter: Scatter) -> None:
     for cluster, size in enumerate(scatter.sizes):
         members = points[grouping.members(cluster)]
         # Columns that most members use may carry an offset, so they are measured densely. In the

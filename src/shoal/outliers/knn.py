@@ -16,16 +16,14 @@ from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
 from shoal.geometry.metric import MetricName
 from shoal.geometry.reference import Reference
-from shoal.outliers.neighbors import kth_other_distances, require_neighbors, usable_neighbors
+from shoal.outliers.neighbors import kth_other_distances, nearest_fitted, usable_neighbors
 from shoal.outliers.scores import OutlierScores, as_contamination, cutoff, far_fence
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class KNNOutliersResult(OutlierScores):
     def score(self, X: Any) -> Floats:
-        scores = self.fitted.nearest(X, self.n_neighbors).distances[:, -1].copy()
-        require_neighbors(scores, self.n_neighbors)
-        return scores
+        return nearest_fitted(self.fitted, X, self.n_neighbors).distances[:, -1].copy()
 
 
 def fit_knn_outliers(

@@ -24,8 +24,8 @@ from shoal.geometry.metric import MetricName
 from shoal.geometry.reference import Reference
 from shoal.outliers.neighbors import (
     LIGHT_ENTRIES,
+    nearest_fitted,
     nearest_with_self_first,
-    require_neighbors,
     usable_neighbors,
 )
 from shoal.outliers.piles import positive_k_distances
@@ -40,8 +40,7 @@ class LOFResult(OutlierScores):
     mean_reaches: Floats  # The inverse of each row's local reachability density
 
     def score(self, X: Any) -> Floats:
-        found = self.fitted.nearest(X, self.n_neighbors)
-        require_neighbors(found.distances[:, -1], self.n_neighbors)
+        found = nearest_fitted(self.fitted, X, self.n_neighbors)
         own_reaches = _mean_reaches(found, 0, self.k_distances)
         return _factors(found, 0, own_reaches, self.mean_reaches)
 

@@ -14,7 +14,7 @@ from shoal.geometry.features import check_features
 from shoal.geometry.metric import MetricName
 from shoal.outliers.detector import Detector
 from shoal.outliers.lof import fit_lof
-from shoal.outliers.neighbors import nearest_with_self_first, require_neighbors
+from shoal.outliers.neighbors import nearest_fitted, nearest_with_self_first
 
 
 class LocalOutlierFactor(Detector):
@@ -94,8 +94,7 @@ class LocalOutlierFactor(Detector):
                 rows, distances = (side[:, 1:].copy() for side in nearest_with_self_first(space, k))
             else:
                 check_features(self, X)
-                rows, distances = self._result.fitted.nearest(X, k)
-                require_neighbors(distances[:, -1], k)
+                rows, distances = nearest_fitted(self._result.fitted, X, k)
         return (distances, rows) if return_distance else rows
 
     def kneighbors_graph(

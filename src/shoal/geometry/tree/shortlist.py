@@ -27,13 +27,24 @@ from shoal.geometry.formulas import (
 )
 from shoal.geometry.heap import Neighbors
 from shoal.geometry.tree.gauge import Gauge
-from shoal.geometry.tree.layout import LEAF, LEAF_SIZE, LEFT, Batch, Batches, Tree, batch_at, field
+from shoal.geometry.tree.layout import (
+    LEAF,
+    LEAF_SIZE,
+    LEFT,
+    PADDING,
+    Batch,
+    Batches,
+    Tree,
+    batch_at,
+    field,
+)
 from shoal.geometry.tree.scan import near_box
 from shoal.geometry.tree.walk import STACK_SIZE, pop, push_children, start_walk
 
 LARGEST_K = 256
-# A batch is searched in parts of one vector, each against a few candidates at a time.
-_LANES, _GROUP = 16, 4
+# A batch is searched in parts of one vector, each against eight candidates at a time.
+_LANES = 16
+_MERGED = 4
 _PARTS = LEAF_SIZE // _LANES
 _PART = 2**_LANES - 1
 _COLUMNS_BETWEEN_TESTS = 16
@@ -55,6 +66,7 @@ class _Job(NamedTuple):
 class _Desk(NamedTuple):
     """One thread's working memory."""
 
+    points: Any  # For each part, a vector for each column
     levels: Any  # For each part, k vectors
     bounds: Any  # For each lane
     log: Any  # For each part, vectors of values
@@ -78,6 +90,7 @@ def search_shortlists(
 
     def task(first: int, last: int) -> None:
         desk = _Desk(
+            aligned_empty(gauge.n_columns * LEAF_SIZE, dtype),
             aligned_empty(k * LEAF_SIZE, np.float32),
             aligned_empty(LEAF_SIZE, dtype),
             aligned_empty(log_size * LEAF_SIZE, dtype),
@@ -110,6 +123,13 @@ def _search(first: int, last: int, tree: Tree, gauge: Gauge, job: _Job, desk: _D
     for index in range(first, last):
         batch = batch_at(job.queries.table, index)
         desk.levels[:], desk.bounds[:], lengths[:] = math.inf, math.inf, 0
+        n_parts = (batch.size + _LANES - 1) // _LANES
+        # In the tile, a part's columns are spread out and straddle cache lines.
+        for part in range(n_parts):
+            for column in range(gauge.n_columns):
+                at = batch.offset + column * batch.stride + part * _LANES
+                to = (part * gauge.n_columns + column) * _LANES
+                simd.store(desk.points, to, simd.load(tiles, at, _LANES))
         alive = first_bits(batch.size)
         top = start_walk(nodes, batch.home, alive, stack)
         while top:
@@ -132,9 +152,9 @@ def _search(first: int, last: int, tree: Tree, gauge: Gauge, job: _Job, desk: _D
                         alive &= ~(_PART << (part * _LANES))
                         continue
                 lengths[part] = _scan(
-                    gauge, job, desk, batch, part, asking, leaves, leaf, members, lengths[part]
+                    gauge, job, desk, part, asking, leaves, leaf, members, lengths[part]
                 )
-        for part in range((batch.size + _LANES - 1) // _LANES):
+        for part in range(n_parts):
             asking = (alive >> (part * _LANES)) & _PART
             _settle(gauge, job, desk, batch, part, asking, leaves, lengths[part])
 
@@ -144,7 +164,6 @@ def _scan(
     gauge: Gauge,
     job: _Job,
     desk: _Desk,
-    batch: Batch,
     part: int,
     asking: int,
     leaves: Batches,
@@ -157,26 +176,23 @@ def _scan(
     start = simd.select(asking, simd.full(0, log, _LANES), math.inf)
     bound = simd.load(desk.bounds, part * _LANES, _LANES)
     end = merged = base + length
-    for other in range(0, leaf.size, _GROUP):
-        wanted = (members >> other) & (2**_GROUP - 1)
+    for other in range(0, leaf.size, PADDING):
+        wanted = (members >> other) & (2**PADDING - 1)
         if not wanted:
             continue
-        at, other_at = batch.offset + part * _LANES, leaf.offset + other
-        group = _group_values(
-            gauge, start, job.queries.tiles, at, batch.stride, leaves.tiles, other_at, leaf, bound
-        )
+        group = _group_values(gauge, start, desk, part, leaves.tiles, leaf, other, bound)
         if not (_least(group) <= bound) & asking:
             continue
-        for member in range(_GROUP):
+        for member in range(PADDING):
             # An entry is always written, and kept only if it passes: no branch to mispredict.
             simd.store(log, end * _LANES, group[member])
             position = leaf.start + min(other + member, leaf.size - 1)
             desk.logged[part, end - base] = peek(leaves.order, position)
             end += (wanted >> member) & ((group[member] <= bound) & asking != 0)
-        if end - merged >= _GROUP:
-            bound, merged = _merge(gauge, job, desk, part, merged), merged + _GROUP
+        while end - merged >= _MERGED:
+            bound, merged = _merge(gauge, job, desk, part, merged), merged + _MERGED
     if merged < end:
-        for spare in range(end, end + _GROUP):
+        for spare in range(end, end + _MERGED):
             simd.store(log, spare * _LANES, simd.full(math.inf, log, _LANES))
         bound = _merge(gauge, job, desk, part, merged)
     simd.store(desk.bounds, part * _LANES, bound)
@@ -187,46 +203,53 @@ def _scan(
 def _group_values(
     gauge: Gauge,
     start: Any,
+    desk: _Desk,
+    part: int,
     tiles: Any,
-    at: int,
-    stride: int,
-    leaf_tiles: Any,
-    leaf_at: int,
     leaf: Batch,
+    other: int,
     bound: Any,
 ) -> Any:
-    """As `scan.values_from`, but four points share each load and hide each other's latency."""
-    group, left = (start, start, start, start), gauge.n_columns
+    """As `scan.values_from`, but eight points share each load and hide each other's latency."""
+    group, left = (start, start, start, start, start, start, start, start), gauge.n_columns
+    at, leaf_at = part * left * _LANES, leaf.offset + other
     while True:
         step = min(left, _COLUMNS_BETWEEN_TESTS)
-        run = step, tiles, at, stride, leaf_tiles, leaf_at, leaf.stride
+        run = step, desk.points, at, tiles, leaf_at, leaf.stride
         # A constant code takes the choice of formula out of the usual loop.
         if gauge.fold <= SQUARED_EUCLIDEAN:
             group = _fold_columns(SQUARED_EUCLIDEAN, group, run)
         else:
             group = _fold_columns(gauge.fold, group, run)
-        left, at, leaf_at = left - step, at + step * stride, leaf_at + step * leaf.stride
+        left, at, leaf_at = left - step, at + step * _LANES, leaf_at + step * leaf.stride
         if not left or not _least(group) <= bound:
             return group
 
 
 @inline
 def _fold_columns(fold: int, group: Any, run: Any) -> Any:
-    a, b, c, d = group
-    count, tiles, at, stride, leaf_tiles, leaf_at, leaf_stride = run
+    count, points, at, tiles, leaf_at, stride = run
     for _ in range(count):
-        values = simd.load(tiles, at, a)
-        a = fold_lanes(fold, a, values - peek(leaf_tiles, leaf_at))
-        b = fold_lanes(fold, b, values - peek(leaf_tiles, leaf_at + 1))
-        c = fold_lanes(fold, c, values - peek(leaf_tiles, leaf_at + 2))
-        d = fold_lanes(fold, d, values - peek(leaf_tiles, leaf_at + 3))
-        at, leaf_at = at + stride, leaf_at + leaf_stride
-    return a, b, c, d
+        values = simd.load(points, at, _LANES)
+        group = (
+            fold_lanes(fold, group[0], values - peek(tiles, leaf_at)),
+            fold_lanes(fold, group[1], values - peek(tiles, leaf_at + 1)),
+            fold_lanes(fold, group[2], values - peek(tiles, leaf_at + 2)),
+            fold_lanes(fold, group[3], values - peek(tiles, leaf_at + 3)),
+            fold_lanes(fold, group[4], values - peek(tiles, leaf_at + 4)),
+            fold_lanes(fold, group[5], values - peek(tiles, leaf_at + 5)),
+            fold_lanes(fold, group[6], values - peek(tiles, leaf_at + 6)),
+            fold_lanes(fold, group[7], values - peek(tiles, leaf_at + 7)),
+        )
+        at, leaf_at = at + _LANES, leaf_at + stride
+    return group
 
 
 @inline
 def _least(group: Any) -> Any:
-    return simd.minimum(simd.minimum(group[0], group[1]), simd.minimum(group[2], group[3]))
+    low = simd.minimum(simd.minimum(group[0], group[1]), simd.minimum(group[2], group[3]))
+    high = simd.minimum(simd.minimum(group[4], group[5]), simd.minimum(group[6], group[7]))
+    return simd.minimum(low, high)
 
 
 @inline

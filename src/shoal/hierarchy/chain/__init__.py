@@ -1,0 +1,1 @@
+"""The nearest-neighbor chain, on those rows of the distance matrix that it needs."""

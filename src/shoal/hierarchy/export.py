@@ -1,0 +1,77 @@
+"""A tree as Newick text, or as a table of its merges."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shoal.hierarchy.matrix import as_tree, leaf_spans
+
+# Readers turn a bare underscore into a space, so that needs quotes too.
+_BARE_NAME = re.compile(r"[A-Za-z0-9.+-]+")
+
+
+def to_newick(Z: Any, names: Iterable[object] | None = None) -> str:
+    """The tree in Newick form, with leaves named by `names` or by their row numbers.
+
+    A branch's length is the difference of its ends' heights: negative under an inverted merge, and
+    left out where it is infinite.
+    """
+    children, heights = as_tree(Z)
+    size = len(children) + 1
+    leaves, pairs = leaf_names(names, size), children.tolist()
+    levels = [0.0] * size + heights.tolist()
+    pieces: list[str] = []
+    waiting: list[int | str] = [";", 2 * size - 2]
+    while waiting:
+        node = waiting.pop()
+        if isinstance(node, str):
+            pieces.append(node)
+        elif node < size:
+            pieces.append(_quoted(leaves[node]))
+        else:
+            left, right = pairs[node - size]
+            first, second = (_branch(levels[node] - levels[child]) for child in (left, right))
+            waiting += [f"{second})", right, f"{first},", left, "("]
+    return "".join(pieces)
+
+
+def merge_table(Z: Any, names: Iterable[object] | None = None) -> dict[str, NDArray[Any]]:
+    """The columns node, left, right, height and size, with a line for each merge.
+
+    With `names`, left_name and right_name follow, empty where the child is not a leaf.
+    """
+    children, heights = as_tree(Z)
+    size = len(children) + 1
+    table: dict[str, NDArray[Any]] = {
+        "node": np.arange(size, 2 * size - 1),
+        "left": children[:, 0].copy(),
+        "right": children[:, 1].copy(),
+        "height": heights.copy(),
+        "size": leaf_spans(children)[1][size:],
+    }
+    if names is not None:
+        texts = np.array([*leaf_names(names, size), ""], object)
+        table["left_name"], table["right_name"] = texts[np.minimum(children.T, size)]
+    return table
+
+
+def leaf_names(names: Iterable[object] | None, size: int) -> list[str]:
+    texts = list(map(str, range(size) if names is None else names))
+    if len(texts) != size:
+        raise ValueError(f"names must name each of the {size} leaves, got {len(texts)}")
+    return texts
+
+
+def _quoted(name: str) -> str:
+    if _BARE_NAME.fullmatch(name):
+        return name
+    # The format allows no line break, even in quotes.
+    return "'" + " ".join(name.splitlines()).replace("'", "''") + "'"
+
+
+def _branch(length: float) -> str:
+    return f":{length!r}" if math.isfinite(length) else ""

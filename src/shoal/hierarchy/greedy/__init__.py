@@ -1,0 +1,1 @@
+"""Merges the closest pair of all, again and again."""

@@ -1,0 +1,146 @@
+"""Greedy merging of dense points, in linear memory, with searches in a tree of the centers.
+
+Searches are costly where the tree prunes badly, and grow so under the rules that compare every
+member of two clusters. The rest of the work is then left to an algorithm that needs no tree.
+"""
+
+import math
+
+import numpy as np
+
+from shoal.engine.arrays import Floats
+from shoal.engine.kernel import kernel
+from shoal.engine.pool import parallel
+from shoal.engine.progress import report
+from shoal.geometry import formulas
+from shoal.geometry.tree.embedding import Embedding
+from shoal.geometry.tree.gauge import Gauge
+from shoal.geometry.tree.space import TreeSpace
+from shoal.hierarchy.budget import pairs_fit
+from shoal.hierarchy.forest import Forest, count_clusters, merge, move_center
+from shoal.hierarchy.greedy.index import Index, build_index, merge_centers, rebuilt
+from shoal.hierarchy.greedy.queue import (
+    PARTNER,
+    Queue,
+    arrange,
+    mark_merged,
+    new_queue,
+    renew_top,
+    top,
+)
+from shoal.hierarchy.greedy.search import nearest
+from shoal.hierarchy.methods import WARD, overflow_error
+
+_ROWS_PER_COLUMN = 40
+_SEARCHES_PER_MERGE = 3
+_PROBES = 32
+_SMALLEST_REBUILT = 256
+# The most work between two chances to stop.
+_MOST_WORK = 5e7
+
+
+def merge_points(forest: Forest, space: TreeSpace) -> None:
+    """Merge to the end, or for as long as that is cheaper than what would come next."""
+    count, n_columns = count_clusters(forest), space.rows.shape[1]
+    if count == 1 or not _may_pay(forest, space):
+        return
+    index, gauge = _first_index(forest, space)
+    offsets = np.zeros((space.size, n_columns if forest.method >= WARD else 0))
+    state = gauge, forest, offsets
+    queue = new_queue(space.size, index.tree.leaves.order)
+    stride = count // _PROBES + 1
+    work = _find_partners(0, -(-count // stride), stride, queue, index, *state) * stride / count
+    if work * _SEARCHES_PER_MERGE > _other_cost(forest, n_columns):
+        return
+    grain = int(200_000 / work) + 1
+    parallel(_find_partners, count, 1, queue, index, *state, grain=grain, stage="finding neighbors")
+    arrange(queue)
+    while count > 1:
+        indexed = len(index.tree.leaves.order)
+        if _SMALLEST_REBUILT < count <= indexed // 2:
+            index, indexed = rebuilt(index, forest), count
+            arrange(queue)
+        goal = indexed // 2 if indexed // 2 > _SMALLEST_REBUILT else 1
+        cost = math.inf if forest.method >= WARD else _other_cost(forest, n_columns)
+        allowance = min(_MOST_WORK, cost * (count // 16 + 64))
+        work = _merge_closest(space.size - goal, allowance, queue, index, *state)
+        if work < 0:
+            raise overflow_error()
+        merges, count = count - count_clusters(forest), count_clusters(forest)
+        report("merging", space.size - count, space.size - 1)
+        if work > cost * (merges + 1):
+            return
+
+
+def _may_pay(forest: Forest, space: TreeSpace) -> bool:
+    # The mean of two rows is no nearer to others by Hamming's measure.
+    if space.formula.code == formulas.HAMMING:
+        return False
+    count, n_columns = count_clusters(forest), space.rows.shape[1]
+    return count > _ROWS_PER_COLUMN * n_columns or not pairs_fit(count, space.size)
+
+
+def _other_cost(forest: Forest, n_columns: int) -> float:
+    """The work that one more merge would spare the algorithms that come next."""
+    count, size = count_clusters(forest), len(forest.masses)
+    pair_cost = 0.4 + n_columns / 30
+    if pairs_fit(count, size):
+        # The members of all clusters are measured against each other however many are merged.
+        return 500 + count * (2 + pair_cost / 2 if forest.method >= WARD else 4)
+    return math.inf if forest.method >= WARD else 1.5 * size / count * size * pair_cost
+
+
+def _first_index(forest: Forest, space: TreeSpace) -> tuple[Index, Gauge]:
+    embedding = Embedding(space.rows, space.formula)
+    clusters, centers = np.flatnonzero(forest.masses), embedding.coordinates
+    if len(clusters) < space.size:
+        centers = centers[clusters]
+    rows, drifts = formulas.as_rows(space.rows), np.zeros(space.size + 1)
+    return build_index(forest, clusters, centers, embedding.boxed, rows, drifts), embedding.gauge
+
+
+@kernel
+def _find_partners(
+    start: int,
+    stop: int,
+    stride: int,
+    queue: Queue,
+    index: Index,
+    gauge: Gauge,
+    forest: Forest,
+    offsets: Floats,
+) -> float:
+    clusters = queue.clusters
+    work = 0.0
+    for at in range(start * stride, stop * stride, stride):
+        found = nearest(index, gauge, forest, offsets, clusters[at] + 0)
+        queue.states[clusters[at], PARTNER], queue.distances[at] = found.partner, found.distance
+        work += found.work
+    return work
+
+
+@kernel
+def _merge_closest(
+    n_merges: int,
+    allowance: float,
+    queue: Queue,
+    index: Index,
+    gauge: Gauge,
+    forest: Forest,
+    offsets: Floats,
+) -> float:
+    """Merge up to `n_merges` in all, within the allowance. Return the work, or -1 on overflow."""
+    work = 0.0
+    while forest.n_merges[0] < n_merges and work < allowance:
+        cluster, partner, height = top(queue)
+        if height == math.inf:
+            return -1.0
+        if partner >= 0:
+            merge_centers(index, forest, cluster, partner)
+            move_center(forest, index.tree.leaves.rows, offsets, cluster, partner)
+            merge(forest, cluster, partner, height)
+            mark_merged(queue, cluster, partner, forest.n_merges[0])
+        found = nearest(index, gauge, forest, offsets, cluster)
+        renew_top(queue, found.partner, found.distance, forest.n_merges[0])
+        work += found.work
+    return work

@@ -1,0 +1,199 @@
+"""Greedy merging on the upper triangle of the clusters' distance matrix.
+
+Each row keeps a lower bound on its entries and the column that it came from, and is searched
+again only when that bound is the least of all. The rules on centers hold squares.
+
+Müllner (2011), "Modern hierarchical, agglomerative clustering algorithms", arXiv:1109.2378.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shoal.engine.arrays import Floats, Indexes, frozen
+from shoal.engine.kernel import helper, inline, kernel
+from shoal.engine.memory import require_memory
+from shoal.engine.pool import parallel
+from shoal.engine.prefetch import prefetch
+from shoal.engine.progress import report
+from shoal.engine.scalar import peek
+from shoal.geometry.checks import densified
+from shoal.geometry.space import Space
+from shoal.hierarchy.blocks import BAND, STRIP, Group, cluster_block, threads_for
+from shoal.hierarchy.forest import Forest, count_clusters, merge
+from shoal.hierarchy.least import LANES, least
+from shoal.hierarchy.methods import COMPLETE, WARD, overflow_error, title
+
+_ENTRIES_BETWEEN_REPORTS = 2**24
+_AHEAD = 24
+
+
+class _Triangle(NamedTuple):
+    entries: Floats
+    bases: Indexes  # The entry for i < j is at bases[i] + j
+    clusters: Indexes
+    masses: Floats
+    floors: Floats  # Infinity for an absorbed cluster, else 0
+    bounds: Floats
+    partners: Indexes
+    living: Indexes  # The rows in ascending order, followed by stale entries
+
+
+def merge_on_triangle(forest: Forest, space: Space) -> None:
+    """Finish the tree. Under the rules on centers, only copies may have been merged so far."""
+    count = count_clusters(forest)
+    if count == 1:
+        return
+    is_given = space.metric.name == "precomputed"
+    require_memory(
+        4 * count * count,
+        f"{title(forest.method)} of {'the distances of ' * is_given}{space.size:,} points",
+        "use single linkage" + ", or pass the points themselves" * is_given,
+    )
+    rows, clusters = np.arange(count), np.flatnonzero(forest.masses)
+    triangle = _Triangle(
+        np.empty(count * (count - 1) // 2 + LANES),
+        rows * (2 * count - rows - 3) // 2 - 1,
+        clusters,
+        forest.masses[clusters],
+        np.append(np.zeros(count), np.full(LANES, math.inf)),
+        np.full(count + LANES, math.inf),
+        np.empty(count, np.intp),
+        np.append(rows, np.zeros(_AHEAD, np.intp)),
+    )
+    if is_given:
+        task = triangle, forest.method, densified(space.data)
+        parallel(_copy_rows, count - 1, *task, grain=2**18 // count + 1, stage="copying")
+    else:
+        _measure(triangle, forest, space)
+    while count_clusters(forest) > 1:
+        steps = min(count_clusters(forest) - 1, _ENTRIES_BETWEEN_REPORTS // count + 1)
+        if not _merge_closest(steps, triangle, forest):
+            raise overflow_error()
+        report("merging", int(forest.n_merges[0]), space.size - 1)
+
+
+def _copy_rows(start: int, stop: int, triangle: _Triangle, method: int, given: Any) -> None:
+    if given.ndim == 2:
+        _place(frozen(given[start:stop], np.float64), start, 0, triangle, method)
+    else:
+        part = slice(triangle.bases[start] + start + 1, triangle.bases[stop] + stop + 1)
+        with np.errstate(over="ignore", under="ignore"):
+            copy = np.square if method >= WARD else np.positive
+            copy(given[part], out=triangle.entries[part], dtype=np.float64)
+    _search_rows(start, stop, triangle)
+
+
+def _measure(triangle: _Triangle, forest: Forest, space: Space) -> None:
+    group = Group.of(forest, triangle.clusters)
+    # A band's own pairs are measured twice, which a slow function cannot afford.
+    bands = group.runs(4 if callable(space.metric.name) else BAND)
+
+    def fill(start: int, stop: int) -> None:
+        for top, bottom in bands[start:stop]:
+            band = group.part(top, bottom)
+            for left, right in group.runs(STRIP, top):
+                block = cluster_block(space, forest.method, band, group.part(left, right))
+                _place(frozen(block), top, left, triangle, forest.method)
+            _search_rows(top, bottom, triangle)
+
+    with threads_for(space):
+        parallel(fill, len(bands), stage="measuring")
+
+
+@kernel
+def _place(block: Floats, top: int, left: int, triangle: _Triangle, method: int) -> None:
+    for row in range(top, top + len(block)):
+        start, stop, base = max(left, row + 1), left + block.shape[1], triangle.bases[row]
+        gaps, entries = (
+            block[row - top, start - left :],
+            triangle.entries[base + start : base + stop],
+        )
+        mass, masses = triangle.masses[row], triangle.masses[start:stop]
+        if method == WARD:
+            for at in range(len(gaps)):
+                entries[at] = gaps[at] * gaps[at] * (2 * mass * masses[at] / (mass + masses[at]))
+        else:
+            for at in range(len(gaps)):
+                entries[at] = gaps[at] * gaps[at] if method > WARD else gaps[at]
+
+
+@kernel
+def _search_rows(start: int, stop: int, triangle: _Triangle) -> None:
+    for row in range(start, stop):
+        _search(triangle, row)
+
+
+@inline
+def _search(triangle: _Triangle, row: int) -> None:
+    bases = triangle.bases
+    found = least(triangle.entries, bases[row], triangle.floors, row + 1, len(bases))
+    triangle.partners[row], triangle.bounds[row] = found
+
+
+@kernel
+def _merge_closest(steps: int, triangle: _Triangle, forest: Forest) -> bool:
+    """Say whether the distances were finite."""
+    entries, bases, clusters, masses, floors, bounds, partners, _ = triangle
+    zero = len(bases) * 0
+    while steps:
+        low, value = least(bounds, zero, floors, zero, len(bases))
+        if low < 0:
+            return False
+        high = partners[low]
+        if not floors[high] and entries[bases[low] + high] == value:
+            count = len(forest.masses) - forest.n_merges[0]
+            _update(triangle, forest.method, count, low, high, value)
+            height = math.sqrt(value) if forest.method >= WARD else value
+            merge(forest, clusters[low], clusters[high], height)
+            masses[low], floors[high] = forest.masses[clusters[low]], math.inf
+            steps -= 1
+        _search(triangle, low)
+    return True
+
+
+@inline
+def _combined(
+    method: int, one: float, other: float, own_mass: float, terms: tuple[float, float, float]
+) -> float:
+    """Lance and Williams' update: from the distances to two clusters, that to their merge."""
+    mass, other_mass, between = terms
+    if method == COMPLETE:
+        return max(one, other)
+    if method == WARD:
+        unit = 1 / (own_mass + (mass + other_mass))
+        total = (own_mass + mass) * unit * one + (own_mass + other_mass) * unit * other
+        return total - own_mass * unit * between
+    share, other_share = mass / (mass + other_mass), other_mass / (mass + other_mass)
+    inward = share * other_share * between if method > WARD else 0.0
+    return share * one + other_share * other - inward
+
+
+@helper
+def _update(triangle: _Triangle, method: int, count: int, low: int, high: int, gap: float) -> None:
+    """Write the merged cluster's distances over those of `low`, and drop `high` from the living."""
+    entries, bases, _, masses, _, bounds, partners, living = triangle
+    terms, low_base, high_base = (masses[low], masses[high], gap), bases[low], bases[high]
+    at = 0
+    while peek(living, at) < low:
+        row, ahead = peek(living, at), peek(bases, peek(living, at + _AHEAD))
+        prefetch(entries, ahead + low)
+        prefetch(entries, ahead + high)
+        entry, there = np.uint64(peek(bases, row) + low), peek(entries, peek(bases, row) + high)
+        value = entries[entry] = _combined(method, entries[entry], there, peek(masses, row), terms)
+        if value < peek(bounds, row):
+            bounds[row], partners[row] = value, low
+        at += 1
+    at += 1
+    while peek(living, at) < high:
+        row = peek(living, at)
+        prefetch(entries, peek(bases, peek(living, at + _AHEAD)) + high)
+        entry, there = np.uint64(low_base + row), peek(entries, peek(bases, row) + high)
+        entries[entry] = _combined(method, entries[entry], there, peek(masses, row), terms)
+        at += 1
+    for place in range(at, count - 1):
+        living[np.uint64(place)] = peek(living, place + 1)
+    for column in range(high + 1, len(bases)):
+        entry, there = np.uint64(low_base + column), peek(entries, high_base + column)
+        entries[entry] = _combined(method, entries[entry], there, peek(masses, column), terms)

@@ -1,0 +1,145 @@
+"""SciPy's `linkage`, and the choice of an algorithm for each rule and kind of input."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from shoal.engine.arrays import Floats
+from shoal.engine.memory import require_memory
+from shoal.engine.threads import threads
+from shoal.geometry.backings import make_space
+from shoal.geometry.checks import as_numbers, as_sparse_points, is_sparse
+from shoal.geometry.metric import Metric, MetricName, resolve_metric
+from shoal.geometry.space import Space
+from shoal.geometry.spanning import spanning_tree
+from shoal.geometry.symmetry import require_symmetric
+from shoal.geometry.tree.space import TreeSpace
+from shoal.hierarchy.budget import pairs_fit
+from shoal.hierarchy.chain.run import merge_by_chain
+from shoal.hierarchy.forest import count_clusters, finished_matrix, merge_copies, new_forest
+from shoal.hierarchy.greedy.points import merge_points
+from shoal.hierarchy.greedy.triangle import merge_on_triangle
+from shoal.hierarchy.matrix import linkage_matrix
+from shoal.hierarchy.methods import SINGLE, WARD, method_code, title
+from shoal.hierarchy.rounds import merge_in_rounds
+
+
+def linkage(
+    y: Any,
+    method: str = "single",
+    metric: MetricName = "euclidean",
+    optimal_ordering: bool = False,
+    *,
+    metric_params: Mapping[str, Any] | None = None,
+    n_jobs: int | None = None,
+) -> Floats:
+    """Merge the two closest clusters until one is left, and return SciPy's linkage matrix.
+
+    Parameters
+    ----------
+    y : array
+        Points as rows, or condensed distances. With `metric="precomputed"`, also a square matrix.
+    method : str
+        "single", "complete", "average", "weighted", "ward", "centroid" or "median". The last three
+        need Euclidean distances.
+    metric : str or callable
+        As for `shoal.DBSCAN`, with its keywords in `metric_params`.
+    optimal_ordering : bool
+        Swap children so that adjacent leaves are as close as can be, in sum. That takes quadratic
+        memory and up to cubic time.
+    n_jobs : int, optional
+        The number of threads. By default, all the cores that the process may use.
+
+    Returns
+    -------
+    An array whose row i holds the two nodes that make node n + i, their distance and its size.
+    """
+    code, chosen = method_code(method), resolve_metric(metric, metric_params)
+    if not is_sparse(y) and len(getattr(y, "shape", ())) != 2:
+        y = as_numbers(y, "y")
+    if len(y.shape) == 1:
+        chosen = Metric("precomputed")
+    with threads(n_jobs):
+        space = linkage_space(y, code, chosen)
+        if not optimal_ordering:
+            return link(space, code)
+        from shoal.hierarchy.ordering import require_room_to_order, with_optimal_order
+
+        require_room_to_order(space.size)
+        _require_every_pair(space, "Optimal ordering")
+        return with_optimal_order(link(space, code), space)
+
+
+def linkage_space(X: Any, method: int, metric: Metric) -> Space:
+    """The checked input for a rule."""
+    if metric.name == "precomputed":
+        space = make_space(X, metric, min_rows=2)
+        require_symmetric(space)
+        return space
+    if method >= WARD and metric != Metric("euclidean"):
+        raise ValueError(
+            f"{title(method)} needs the Euclidean metric, got "
+            f"{metric.name!r}: use average linkage, or transform the points"
+        )
+    if method >= WARD and is_sparse(X):
+        X = as_sparse_points(X)
+        job = f"{title(method)}, whose centers are dense,"
+        require_memory(32 * X.shape[0] * X.shape[1], job, "use average linkage, or fewer columns")
+        X = X.toarray()
+    space = make_space(X, metric, min_rows=2)
+    _warn_of_distances(space.data)
+    return space
+
+
+def link(space: Space, method: int) -> Floats:
+    """The linkage matrix of a space from `linkage_space`."""
+    if method == SINGLE:
+        return linkage_matrix(*spanning_tree(space))
+    _require_every_pair(space, title(method))
+    forest = new_forest(space.size, method)
+    if isinstance(space, TreeSpace):
+        merge_copies(forest, space.rows)
+        merge_points(forest, space)
+    is_given = space.metric.name == "precomputed"
+    if not is_given and not isinstance(space, TreeSpace):
+        from shoal.hierarchy.sparse_tiles import with_quick_tiles
+
+        space = with_quick_tiles(space)
+    if not is_given and method < WARD:
+        merge_in_rounds(forest, space)
+    if is_given or pairs_fit(count_clusters(forest), space.size):
+        merge_on_triangle(forest, space)
+    else:
+        merge_by_chain(forest, space)
+    return finished_matrix(forest, by_height=method <= WARD)
+
+
+def _require_every_pair(space: Space, job: str) -> None:
+    if space.metric.name != "precomputed" or not is_sparse(space.data):
+        return
+    graph = space.data
+    for row in range(space.size):
+        stored = np.union1d(graph.indices[graph.indptr[row] : graph.indptr[row + 1]], [row])
+        if len(stored) < space.size:
+            raise ValueError(
+                f"{job} needs every distance, but the sparse matrix has none at row {row}, column "
+                f"{np.setdiff1d(np.arange(space.size), stored)[0]}: use plain single linkage, or "
+                "pass the points with the graph as AgglomerativeClustering's connectivity"
+            )
+
+
+def _warn_of_distances(points: Any) -> None:
+    if is_sparse(points) or points.shape[0] != points.shape[1]:
+        return
+    is_hollow = np.allclose(points.diagonal(), 0) and points.min() >= 0
+    if is_hollow and all(np.allclose(row, points[:, at]) for at, row in enumerate(points)):
+        from scipy.cluster.hierarchy import ClusterWarning
+
+        warnings.warn(
+            "The input looks like a matrix of distances, but is read as points, one to a row. "
+            'For distances, pass metric="precomputed" or the condensed form',
+            ClusterWarning,
+            stacklevel=4,
+        )

@@ -134,3 +134,18 @@ def test_scaled_metrics_use_all_the_rows(metric):
     X = np.random.default_rng(0).normal(size=(50, 3)) * [1, 10, 100]
     tile = make_space(X, metric).tile(np.arange(3), np.arange(5))
     assert tile == pytest.approx(squareform(pdist(X, metric))[:3, :5])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("d", [40, 150])
+def test_many_rows_are_turned_to_all_or_some_principal_axes(metric, d):
+    rng = np.random.default_rng(0)
+    X = (rng.integers(0, 4, (2100, 6)) @ rng.integers(-3, 4, (6, d))).astype(np.float32) + 1
+    X[::3] += rng.integers(0, 2, (700, d))
+    queries = np.vstack([X[:20] + 1, X[:2].astype(float) * 1e60])
+    space, distances = make_space(X, metric), distance_matrix(X, metric)
+    radius = np.sort(distances[0])[9]
+    assert space.tree.leaves.tiles.dtype == np.float32
+    assert_array_equal(space.count_within(radius), (distances <= radius).sum(axis=1))
+    nearest = np.sort(distance_matrix(X, metric, queries))[:, :3]
+    assert_array_equal(space.nearest(3, queries=queries).distances, nearest)

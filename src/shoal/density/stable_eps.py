@@ -19,8 +19,8 @@ from shoal.geometry.weights import Quota
 # The first rungs span the core distances, and the rest go on to bridge the gaps between clusters.
 _SPANNING_RUNGS, _RUNGS = 18, 34
 _REACH = 4
-# Chance alone makes clusters of a few times min_samples, so one of this size counts half.
-_CHANCE_QUOTAS = 4
+# Chance alone makes small clusters, so one of this size counts half.
+_CHANCE_SIZE = 10
 _SCORED_ROWS = 20_000
 _SPACING_ROWS = 32
 # Limits in nats, so that one cluster beats the countless fragments of data without groups.
@@ -43,9 +43,7 @@ def stable_eps(space: Space, quota: Quota) -> float:
             clusterings.append(labels[scored])
             advance(len(clusterings))
         advance(len(ladder))
-    total = space.size if quota.weights is None else int(quota.weights.sum())
-    chance_size = _CHANCE_QUOTAS * quota.enough / total * len(scored)
-    return ladder[int(np.argmax(_scores(clusterings, chance_size)))]
+    return ladder[int(np.argmax(_scores(clusterings)))]
 
 
 def _sample(size: int, count: int) -> Indexes:
@@ -82,7 +80,7 @@ def _rounded_up(radius: float) -> float:
     return float(f"{math.floor(float(digits) * 100 + 1e-6) + 1}e{int(exponent) - 2}")
 
 
-def _scores(clusterings: list[Indexes], chance_size: float) -> list[float]:
+def _scores(clusterings: list[Indexes]) -> list[float]:
     """Below the ladder the clusters dissolve, and above it they stay as they are."""
     sizes = [np.bincount(labels + 1)[1:] for labels in clusterings]
     stabilities = [np.zeros(len(each)) for each in sizes]
@@ -99,7 +97,7 @@ def _scores(clusterings: list[Indexes], chance_size: float) -> list[float]:
     scores = []
     for counts, stability in zip(sizes, stabilities, strict=True):
         information = np.log(max(1, counts.sum()) / counts.clip(1)).clip(*_INFORMATION)
-        worth = counts**2 / (counts + chance_size) * stability * np.sqrt(information)
+        worth = counts**2 / (counts + _CHANCE_SIZE) * stability * np.sqrt(information)
         scores.append(float(counts.sum() * worth.sum()))
     return scores
 

@@ -13,12 +13,15 @@ from numpy.typing import NDArray
 
 from shoal.engine.arrays import Floats, Indexes, Integers
 from shoal.engine.kernel import inline, kernel
+from shoal.engine.prefetch import prefetch
 from shoal.geometry.spanning import Edges
 from shoal.geometry.union_find import find
 from shoal.geometry.weights import Quota
 
 # The columns of the state of a component, which is kept at its root.
 _CLUSTER, _LAST_LOOSE = range(2)
+# Sorted edges touch rows at random, so their memory is asked for this many edges early.
+_AHEAD = 16
 
 
 class ClusterTree(NamedTuple):
@@ -111,6 +114,19 @@ def _grow(
     while first < len(edges.weights):
         level, last, first_fresh = edges.weights[first], first, count
         while last < len(edges.weights) and edges.weights[last] == level:
+            ahead = min(last + _AHEAD, len(edges.weights) - 1)
+            for row in (edges.sources[ahead], edges.targets[ahead]):
+                prefetch(roots, row)
+                prefetch(rings, row)
+                prefetch(states, 2 * row)
+                prefetch(masses, row)
+                prefetch(row_clusters, row)
+                prefetch(row_levels, row)
+            ahead = min(last + _AHEAD // 2, len(edges.weights) - 1)
+            for row in (roots[edges.sources[ahead]], roots[edges.targets[ahead]]):
+                prefetch(roots, row)
+                prefetch(states, 2 * row)
+                prefetch(masses, row)
             root, other = find(roots, edges.sources[last]), find(roots, edges.targets[last])
             last += 1
             if root == other:

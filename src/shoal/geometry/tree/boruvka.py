@@ -18,6 +18,7 @@ from shoal.engine import simd
 from shoal.engine.arrays import Flags, Floats, Integers
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
+from shoal.engine.prefetch import prefetch
 from shoal.engine.progress import outer_stage
 from shoal.engine.scalar import lowest_bit, peek, scratch, without_lowest
 from shoal.geometry.formulas import EUCLIDEAN, HAMMING, Formula, Rows, distance
@@ -88,6 +89,10 @@ def weigh_edges(
     weights: Floats,
 ) -> None:
     for edge in range(first, last):
+        ahead = min(edge + 16, last - 1)
+        for row in (sources[ahead], targets[ahead]):
+            prefetch(rows.wide, row * rows.wide.shape[1])
+            prefetch(cores, row)
         i, j = sources[edge], targets[edge]
         weights[edge] = max(distance(formula, rows, i, rows, j), cores[i], cores[j])
 

@@ -32,14 +32,35 @@ def test_dense_and_sparse_rows(prepared):
     }
 
 
+@pytest.mark.parametrize("rows", ["1,2\n3,4", "1 2\r\n3,\t4 % note\r\n", "'1',2,\n{0 3,1 4}\n"])
+def test_any_spacing_gives_the_same_values(prepared, rows):
+    data = prepared("@relation r\n@attribute a real\n@attribute b real\n@data\n" + rows)
+    assert_array_equal(data.values, [[1, 2], [3, 4]])
+
+
+def test_instance_weights_are_used_unless_ignored(prepared):
+    content = "@relation r\n@attribute a real\n@attribute b real\n@data\n1,2,{5}\n3,4\n{1 7},{2}\n"
+    data = prepared(content)
+    assert_array_equal(data.values, [[1, 2], [3, 4], [0, 7]])
+    assert data.weights.tolist() == [5, 1, 2]
+    assert prepared(content, ignore="weight").weights is None
+
+
+def test_a_relational_attribute_is_one_cell(prepared):
+    bag = "@attribute bag relational\n@attribute inner real\n@end bag\n"
+    data = prepared(f"@relation r\n{bag}@attribute x real\n@data\n'1\\n2',5\n'3',6\n")
+    assert (data.columns, data.left_out) == (["x"], {"bag": "relational attribute"})
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
         (HEADER, "no rows"),
         (HEADER + "1,2\n", "Line 10 has 2 values for 6 attributes"),
         (HEADER + "{6 1}\n", "Line 10 is not a sparse row"),
-        (HEADER + "{0 1}, {3}\n", "weight in braces"),
-        ("@relation r\n@attribute bag relational\n", "Line 2: expected @attribute"),
+        (HEADER + "{0 1}\n\n{0 1, 4}\n", "Line 12 is not a sparse row"),
+        (HEADER + "{0 1\n", "Line 10 is not a sparse row"),
+        ("@relation r\n@attribute bag matrix\n", "Line 2: expected @attribute"),
     ],
 )
 def test_faults_name_the_line(sheet_of, content, message):
@@ -51,6 +72,8 @@ def test_faults_name_the_line(sheet_of, content, message):
     ("name", "shape"),
     [
         ("iris.arff", (150, 5)),
+        ("weather.nominal.arff", (14, 5)),
+        ("weather.numeric.arff", (14, 5)),
         ("labor.arff", (57, 17)),
         ("vote.arff", (435, 17)),
         ("airline.arff", (144, 2)),

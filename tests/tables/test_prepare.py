@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -64,7 +65,7 @@ def test_rows_that_cannot_be_used_are_counted(prepared):
 
 def test_hamming_compares_categories(prepared):
     data = prepared("a,b\nred,y\nblue,y\nred,n\nred,?\n", metric="hamming")
-    assert_array_equal(data.points, [[2, 3], [1, 3], [2, 2]])
+    assert_array_equal(data.points, [[2, 2], [1, 2], [2, 1]])
 
 
 @pytest.mark.parametrize("request_", [{}, {"columns": "lng,lat"}, {"metric": "geographic"}])
@@ -72,6 +73,58 @@ def test_places_are_recognized_in_either_order(prepared, request_):
     data = prepared(PLACES, **request_)
     assert (data.metric, data.columns) == ("geographic", ["Lat", "lng"])
     assert_allclose(abs(data.centers(np.array([0, 0]))), [[10.0015, 180]], atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "33.5°S,70.25°W",
+        "33.5 s,70.25 w",
+        "S 33.5,W070.25",
+        "-33.5°,-70.25°",
+        '"33,5° S","70,25° W"',
+        "33°30'S,70°15'W",
+        "33°29'60\"S,70°15'00\"W",
+        "33° 30\u2032 0\u2033 S,70° 15\u2032 W",
+        "-33:30:00,-70:15:00",
+        "33 30 S,70 15 W",
+    ],
+)
+@pytest.mark.parametrize("other", ["10,20", "10°N,20°E"])
+def test_degrees_are_read_in_every_usual_notation(prepared, row, other):
+    data = prepared(f"lat,lon\n{row}\n{other}\n{row}\n")
+    assert data.metric == "geographic"
+    assert_allclose(data.values, [[-33.5, -70.25], [10, 20], [-33.5, -70.25]])
+
+
+def test_watts_are_not_west(prepared):
+    assert_array_equal(prepared("power,heat\n5 W,3°C\n7 W,4°C\n").values, [[5, 3], [7, 4]])
+
+
+def test_dates_are_no_features_in_any_form(prepared):
+    content = csv(
+        Day=[45352, 45360, 45352],
+        created_at=[1700000000, 1700000500, 1700009000],
+        when=["31 Jan 2024", "31 Jan 2024", '"Feb 3, 2024"'],
+        steps_per_day=[30000, 41000, 35000],
+    )
+    assert prepared(content, metric="gower").columns == ["steps_per_day"]
+
+
+def test_gower_keeps_categories_and_missing_cells(prepared):
+    content = "id,lat,lon,color\n1,1.5,NA,red\n2,?,7, red\n3,,,\n4,4,8,NA\n5,5,9,blue\n"
+    data = prepared(content, metric="gower")
+    assert data.points.schema == {"lat": pl.Float64, "lon": pl.Float64, "color": pl.String}
+    assert data.points.rows() == [
+        (1.5, None, "red"),
+        (None, 7, "red"),
+        (4, 8, None),
+        (5, 9, "blue"),
+    ]
+    assert (data.usable.tolist(), data.scaling.name) == ([True, True, False, True, True], "none")
+    assert data.centers(np.zeros(4, int)) is None
+    with pytest.raises(ValueError, match="would distort gower"):
+        prepared(content, metric="gower", scale="standard")
 
 
 def test_coordinates_that_are_not_degrees_are_plain_columns(prepared):
@@ -83,7 +136,8 @@ def test_coordinates_that_are_not_degrees_are_plain_columns(prepared):
     ("content", "request_", "message"),
     [
         ("lat,lon\n1,2\n3,4\n999,5\n", {}, 'Line 4, column "lat": "999" is not a latitude'),
-        ("lat,lon\n33°S,70°W\n34°S,71°W\n", {}, "south and west as negative"),
+        ("lat,lon\n70°W,33°S\n71°W,34°S\n", {}, "swapped"),
+        ("lat,lon\n33°S,70°W\n-34°S,71°W\n3°N,1°E\n", {}, 'Line 3, column "lat"'),
         ("lat,lon\n120,30\n121,31\n", {}, "swapped"),
         ("from_lat,from_lon,to_lat,to_lon\n1,2,3,4\n", {}, "Several pairs"),
         ("a,b,c\n1,2,3\n4,5,6\n", {"metric": "geographic"}, "needs two columns"),

@@ -34,6 +34,7 @@ SAVED_FORMS = {
     "title": "Sales report\n\n" + CLEAN,
     "padded title": "Sales report,,\n,,\n" + CLEAN,
     "comments": "# Exported: 2024-01-05\n# Source: a, b, c, d\n" + CLEAN,
+    "many comments": "# Made by a logger, today\n#\n" * 80 + CLEAN,
     "group row": "Who,Where,\n" + CLEAN,
     "units row": f"{HEADER}\n,mm,mm\n{BODY}",
     "blank rows": f"{HEADER}\n\n{BODY}  \n,,\n\n",
@@ -41,6 +42,20 @@ SAVED_FORMS = {
     "total": CLEAN + "Total,1208.75,13.5\n",
     "unlabeled total": CLEAN + ",1208.75,13.5\n",
     "advertising total": CLEAN + "Total: Account,9000, --\n",
+    "total, then footer": CLEAN + "Total,1208.75,13.5\nSource: our books\n",
+    "average": CLEAN + "Total,1208.75,13.5\nAverage,302.19,3.38\n",
+    "opening total": f"{HEADER}\nTotal,1208.75,13.5\n{BODY}",
+    "unlabeled opening total": f"{HEADER}\n,1208.75,13.5\n{BODY}",
+    "subtotals": CLEAN.replace("Ann", "North Total,1201.75,2\nAnn")
+    + "South Total,7,11.5\nGrand Total,1208.75,13.5\n",
+    "repeated header": CLEAN.replace("Ann", f"{HEADER}\nAnn"),
+    "advertising export": (
+        "Keyword report\nAll time\n" + CLEAN + "Total: Search,9000, --\nTotal: Account,9000,1\n"
+    )
+    .replace(",", "\t")
+    .encode("utf-16"),
+    "long preamble": '"Report Name: Keywords"\n"Report Time: 1/1/2024,1/31/2024"\n' * 5
+    + f"\n{CLEAN}Total,1208.75,-\n©2024 Some Corporation.\n",
     "footer": CLEAN + "\nSource: our books\n",
 }
 
@@ -73,6 +88,7 @@ def test_every_saved_form_gives_the_clean_result(prepared, form):
         ("^x$,*\n1,2\n", ["^x$", "*"], 1),
         ("body mass\n1.5\n2\n", ["body mass"], 2),
         ("firm,x\nShell,4\nBP,5\nTotal,6\n", ["firm", "x"], 3),
+        ("firm,x\nTotal Gym,4\nBP,5\nTotal Wine,6\nShell,9\n", ["firm", "x"], 4),
         ('x,part\n1,5" nail\n2,6" nail\n3,screw\n', ["x", "part"], 3),
     ],
 )
@@ -96,9 +112,10 @@ def test_header_and_rows_are_found(sheet_of, content, names, n_rows):
         ('n,x\n"a\nb",1\n\nc,2\nd,oops\n', 'Line 6, column "x": "oops"'),
         ("x;y\n1.234;2\n3.456;4\n", "--decimal"),
         ("x\ty\n1,234\t2\n3,456\t4\n", "--decimal"),
-        (gzip.compress(CLEAN.encode())[:-12], "damaged gzip"),
+        (gzip.compress(CLEAN.encode())[:-12], "as a gzip file"),
         (b"PK\x03\x04\x14\x00", "Excel workbook"),
         (b"PAR1\x15\x04", "Parquet"),
+        (CLEAN.replace("ë", "e").replace("ö", "o").encode("utf-16-le"), "--encoding"),
         (b"\x81\x8d\x00\xff\x90" * 20, "--encoding"),
     ],
 )
@@ -130,7 +147,7 @@ def test_windows_1252_is_named_since_any_old_encoding_passes_for_it(sheet_of):
 
 
 def test_limits_are_enforced(sheet_of, monkeypatch):
-    monkeypatch.setattr(limits, "GZIP_ALLOWANCE", 2**20)
+    monkeypatch.setattr(limits, "EXPANSION_ALLOWANCE", 2**20)
     with pytest.raises(ValueError, match="expanded, is past the limit"):
         sheet_of(gzip.compress(b"0,0\n" * 2**20))
     with pytest.raises(ValueError, match="past the limit of 100,000 columns"):

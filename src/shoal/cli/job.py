@@ -1,7 +1,6 @@
 """The steps that commands share: check the paths, read, prepare, write, summarize."""
 
 import io
-import json
 import shlex
 import sys
 import warnings
@@ -11,13 +10,12 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
 from shoal.cli.summary import Summary, describe_input
-from shoal.cli.terminal import printable, show
+from shoal.cli.terminal import printable
 from shoal.tables.destinations import Writer, check_destinations, write_together
-from shoal.tables.prepare import Prepared, Request, prepare
+from shoal.tables.prepare import Prepared, Request, apply_recipe, prepare
 from shoal.tables.read import Sheet, read_sheet
 from shoal.tables.source import STANDARD_STREAM
 from shoal.tables.units import parse_length
-from shoal.tables.wording import counted
 from shoal.tables.write import NewColumn, OutputTable, check_table_format, with_new_columns
 
 if TYPE_CHECKING:
@@ -97,7 +95,7 @@ class Job:
             table = with_new_columns(
                 self.data.table, self.data.usable, new_columns or {}, self.out.verbatim
             )
-            _describe_output(summary, path, table)
+            _describe_output(summary, path, table, self.sheet)
             if path != STANDARD_STREAM:
                 writers[path] = lambda file: table.write(file, path, self.sheet)
         if (picture := self.run.plot) is not None:
@@ -108,10 +106,8 @@ class Job:
         if table is not None and path == STANDARD_STREAM:
             _print_table(table, self.sheet)
         stream = sys.stderr if path == STANDARD_STREAM else sys.stdout
-        if self.run.json:
-            show([json.dumps(summary.facts, allow_nan=False)], stream)
-        elif not self.run.quiet:
-            show(summary.lines(), stream)
+        if self.run.json or not self.run.quiet:
+            summary.show(stream, as_json=self.run.json)
 
 
 def start(
@@ -121,13 +117,25 @@ def start(
     out: TableOutput | None = None,
     *,
     gives_distance: bool = False,
+    recipe: Mapping[str, Any] | None = None,
 ) -> Job:
+    """Check the paths, then read and prepare the file: by `recipe`, or else as `source` asks."""
     out = out or TableOutput()
     if source.p is not None and source.metric != "minkowski":
         raise ValueError("--p is the power of the minkowski metric. Add --metric minkowski.")
     _check_outputs(source.file, out.output, run.plot)
     sheet = read_sheet(source.file, **dialect.as_keywords())
-    request = Request(
+    if recipe is None:
+        data = prepare(sheet, as_request(source, gives_distance))
+    else:
+        data = apply_recipe(sheet, recipe)
+    if out.output is not None:
+        with_new_columns(data.table, data.usable, {}).check_fit(out.output, sheet)
+    return Job(source, dialect, run, out, sheet, data)
+
+
+def as_request(source: Input, gives_distance: bool = False) -> Request:
+    return Request(
         columns=source.columns,
         ignore=source.ignore,
         metric=source.metric,
@@ -137,7 +145,6 @@ def start(
         distances=source.distances,
         gives_distance=gives_distance,
     )
-    return Job(source, dialect, run, out, sheet, prepare(sheet, request))
 
 
 def _check_outputs(source: str, table: str | None, picture: str | None) -> None:
@@ -148,16 +155,15 @@ def _check_outputs(source: str, table: str | None, picture: str | None) -> None:
         check_table_format(table)
 
 
-def _describe_output(summary: Summary, path: str, table: OutputTable) -> None:
+def _describe_output(summary: Summary, path: str, table: OutputTable, like: Sheet) -> None:
     where = "standard output" if path == STANDARD_STREAM else path
-    lines = [f"{where}, adding {', '.join(table.new_names)}"]
-    if table.n_guarded:
-        lines.append(
-            f"{counted(table.n_guarded, 'cell')} that a spreadsheet would run as a formula got a "
-            "leading apostrophe. --verbatim turns that off."
-        )
     summary.add(
-        "Wrote", *lines, output=path, new_columns=table.new_names, n_guarded=table.n_guarded
+        "Wrote",
+        f"{where}, adding {', '.join(table.new_names)}",
+        *table.notes(path, like),
+        output=path,
+        new_columns=table.new_names,
+        n_guarded=table.n_guarded(path),
     )
 
 

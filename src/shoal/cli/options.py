@@ -6,74 +6,13 @@ import os
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
-_SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "space": " "}
-
-
-def _text(metavar: str, help: str, *flags: str) -> Any:
-    return Option(*flags, metavar=metavar, help=help)
-
-
-@dataclass(frozen=True)
-class Input:
-    """The file, and which of its columns count in what way."""
-
-    file: Annotated[
-        str, Argument(metavar="FILE", help="CSV, TSV or ARFF, gzipped or not. - is standard input.")
-    ]
-    columns: Annotated[str | None, _text("A,B", "Use just these columns.")] = None
-    ignore: Annotated[str | None, _text("A,B", "Leave these columns out.")] = None
-    metric: Annotated[
-        str | None,
-        _text(
-            "NAME",
-            "euclidean, manhattan, chebyshev, minkowski, cosine, correlation, hamming, jaccard, "
-            "geographic, haversine or another SciPy name.  [default: geographic for latitude "
-            "and longitude, else euclidean]",
-        ),
-    ] = None
-    p: Annotated[float | None, _text("POWER", "The power of the minkowski metric.", "--p")] = None
-    scale: Annotated[
-        Literal["auto", "none", "standard", "robust", "minmax"],
-        Option(help="auto standardizes, unless you give a distance or the columns share a unit."),
-    ] = "auto"
-    weight: Annotated[str | None, _text("COLUMN", "How many rows each row stands for.")] = None
-    truth: Annotated[str | None, _text("COLUMN", "Known classes, to compare with.")] = None
-    distances: Annotated[bool, Option("--distances", help="The file is a distance matrix.")] = False
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """How the file is written, for when detection is wrong or cannot tell."""
-
-    separator: Annotated[
-        str | None, _text("CHAR", "comma, semicolon, tab, space or any one character.")
-    ] = None
-    decimal: Annotated[Literal["point", "comma"] | None, Option(help="The decimal mark.")] = None
-    header: Annotated[
-        bool | None, Option("--header/--no-header", help="Whether the first row names the columns.")
-    ] = None
-    encoding: Annotated[
-        str | None, _text("NAME", "Needed unless it is UTF-8, UTF-16 or Windows-1252.")
-    ] = None
-
-    def as_keywords(self) -> dict[str, Any]:
-        separator = self.separator and _SEPARATORS.get(self.separator.lower(), self.separator)
-        if separator is not None and (len(separator.encode()) != 1 or separator in '"\r\n'):
-            raise ValueError(
-                "--separator must be comma, semicolon, tab, space or one ASCII character other "
-                f'than a quote; got "{self.separator}".'
-            )
-        return {
-            "separator": separator,
-            "decimal": self.decimal and {"point": ".", "comma": ","}[self.decimal],
-            "has_header": self.header,
-            "encoding": self.encoding,
-        }
-
+from shoal.cli.input_options import Dialect as Dialect
+from shoal.cli.input_options import Input as Input
+from shoal.cli.input_options import text_option as _text
 
 Quiet = Annotated[bool, Option("--quiet", help="Print no summary and no progress.")]
 MinSamples = Annotated[

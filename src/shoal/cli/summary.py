@@ -1,16 +1,18 @@
 """What a command reports: the same facts as lines for people and as JSON for programs."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.cli.terminal import printable
+from shoal.cli.terminal import printable, show
 from shoal.tables.prepare import Prepared
 from shoal.tables.source import STANDARD_STREAM
+from shoal.tables.table import Table
 from shoal.tables.wording import counted, listed
 
 _MOST_CLUSTERS_SHOWN = 10
@@ -31,21 +33,36 @@ class Summary:
             for i, line in enumerate(lines):
                 yield f"{'' if i else heading:<10}{line}".rstrip()
 
+    def show(self, stream: TextIO, as_json: bool) -> None:
+        show([json.dumps(self.facts, allow_nan=False)] if as_json else self.lines(), stream)
 
-def describe_input(path: str, data: Prepared, notes: list[str]) -> Summary:
-    summary = Summary()
-    n_rows, n_used = len(data.table), len(data.points)
+
+def aligned(columns: Sequence[Sequence[str]], n_left: int = 0) -> list[str]:
+    """The lines of a table whose first `n_left` columns are flush left, and the rest right."""
+    padded = [
+        [(cell.ljust if j < n_left else cell.rjust)(max(map(len, column))) for cell in column]
+        for j, column in enumerate(columns)
+    ]
+    return ["  ".join(row) for row in zip(*padded, strict=True)]
+
+
+def describe_table(path: str, table: Table, is_matrix: bool = False) -> Summary:
+    summary, n_rows = Summary(), len(table)
     name = "standard input" if path == STANDARD_STREAM else path
-    is_matrix = data.metric == "precomputed"
-    shape = f"{counted(n_rows, 'row')}, {counted(len(data.table.names), 'column')}"
+    shape = f"{counted(n_rows, 'row')}, {counted(len(table.names), 'column')}"
     summary.add(
         "Read",
         f"{name}: {f'distances between {n_rows:,} points' if is_matrix else shape}",
         file=path,
         n_rows=n_rows,
-        n_used=n_used,
-        n_unassigned=n_rows - n_used,
     )
+    return summary
+
+
+def describe_input(path: str, data: Prepared, notes: list[str]) -> Summary:
+    is_matrix, n_used = data.metric == "precomputed", len(data.points)
+    summary = describe_table(path, data.table, is_matrix)
+    summary.facts.update(n_used=n_used, n_unassigned=len(data.table) - n_used)
     scale = data.scaling.name
     how = f"{data.metric} distance, {'unscaled' if scale == 'none' else f'{scale} scale'}"
     used = [] if is_matrix else [f"{listed(data.columns)} ({how})"]
@@ -94,8 +111,7 @@ def _cluster_table(
     if centers is not None and len(names) <= _MOST_COLUMNS_SHOWN:
         for name, values in zip(names, centers[largest].T, strict=True):
             columns.append([f"mean {printable(name)[:20]}", *_aligned_numbers(values)])
-    padded = [[cell.rjust(max(map(len, column))) for cell in column] for column in columns]
-    lines = ["  ".join(row) for row in zip(*padded, strict=True)]
+    lines = aligned(columns)
     if rest := len(sizes) - len(largest):
         lines.append(
             f"and {rest:,} more, with {counted(sizes.sum() - sizes[largest].sum(), 'row')}"

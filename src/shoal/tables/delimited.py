@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 
 import numpy as np
 import polars as pl
@@ -18,6 +18,9 @@ SPACES = " "
 # On a tie the comma loses, since it also occurs inside numbers.
 _SEPARATORS = "\t;|,"
 _SAMPLE_LINES = 100
+_PREAMBLE = re.compile(r'#|"[\w ]+: [^"]*"\s*$|[\w ]+: [^\t;|,]*$')
+# Among spaces, a no-break space keeps a comment's # from becoming a cell of its own.
+_COMMENT_MARK, _BOUND_MARK = "^#[ \t]+", "#\xa0"
 
 
 def find_separator(data: bytes) -> str:
@@ -25,7 +28,7 @@ def find_separator(data: bytes) -> str:
     if hint := re.match(rb'"?sep=([\t;|, ])"?\s', data):
         return hint[1].decode()
     sample = [line for line in _first_lines(data) if line.strip()]
-    sample = [line for line in sample if not line.startswith("#")] or sample
+    sample = [line for line in sample if not _PREAMBLE.match(line)] or sample
     widths = {each: _widths(sample, each) for each in _SEPARATORS}
     splitting = [each for each in _SEPARATORS if _splits_the_data(widths[each])]
     if not splitting:
@@ -44,6 +47,8 @@ def find_separator(data: bytes) -> str:
 def split_cells(data: bytes, separator: str) -> Grid:
     sample = _first_lines(data)
     # polars is many times as fast as the csv module, but reads only strict CSV.
+    if separator == SPACES and b'"' not in data and b"\n" in data:
+        return _split_unquoted_words(data)
     is_loose = separator == SPACES or re.search(
         rf'{re.escape(separator)} +"|\r(?!\n)', "".join(sample)
     )
@@ -75,6 +80,16 @@ def _split_strict(data: bytes, separator: str, width: int) -> Grid:
     return Grid(cells, lines)
 
 
+def _split_unquoted_words(data: bytes) -> Grid:
+    line = pl.col("text").str.strip_chars().str.replace(_COMMENT_MARK, _BOUND_MARK)
+    words = line.str.replace_all("\t", " ", literal=True).str.split(" ")
+    rows = pl.scan_lines(data, name="text").select(words.list.filter(pl.element() != "")).collect()
+    width = max(1, rows.select(pl.col("text").list.len().max()).item())
+    check_shape(rows.height, width)
+    cells = {str(j): pl.col("text").list.get(j, null_on_oob=True) for j in range(width)}
+    return Grid(rows.select(**cells), np.arange(1, rows.height + 1))
+
+
 def _split_loose(data: bytes, separator: str) -> Grid:
     rows: list[list[str | None]] = []
     lines = [1]
@@ -93,8 +108,8 @@ def _split_loose(data: bytes, separator: str) -> Grid:
 def _rows(lines: Iterable[str], separator: str, strict: bool) -> Iterator[tuple[list[str], int]]:
     csv.field_size_limit(min(MAX_BYTES, 2**31 - 1))
     if separator == SPACES:
-        # A no-break space keeps a comment's # from becoming a cell of its own.
-        lines = (re.sub("^# +", "#\xa0", line.replace("\t", " ").strip()) + "\n" for line in lines)
+        stripped = (line.replace("\t", " ").strip() for line in lines)
+        lines = (re.sub(_COMMENT_MARK, _BOUND_MARK, line) + "\n" for line in stripped)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     return ((row, reader.line_num) for row in reader)
 
@@ -113,4 +128,5 @@ def _lines(data: bytes) -> Iterable[str]:
 
 
 def _first_lines(data: bytes) -> list[str]:
-    return list(islice(_lines(data), _SAMPLE_LINES))
+    n_comments = sum(1 for _ in takewhile(lambda line: line.startswith("#"), _lines(data)))
+    return list(islice(_lines(data), n_comments + _SAMPLE_LINES))

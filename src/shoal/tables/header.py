@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from shoal.tables.table import Grid, is_blank
 from shoal.tables.units import is_unit
 
 _SAMPLE_ROWS = 100
-_REMARK = re.compile(r"\s*(#(?! of )\W|#\w+:|//|```|sep=)")
+_REMARK = re.compile(r"\s*(#(?! of )\W|#\w+:|//|```|©|sep=)")
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,26 @@ def is_remark(first_cell: str) -> bool:
 
 def find_top(grid: Grid, has_header: bool | None) -> Top:
     """Locate the header and the first data row in a grid that has no blank rows."""
-    sample = _Sample(grid.rows(slice(_SAMPLE_ROWS)))
+    # A long preamble would crowd the data out of the sample. Its last row may be the header.
+    n_preamble = sum(
+        1 for _ in takewhile(lambda row: _is_preamble(grid, row), range(len(grid) - 1))
+    )
+    start = max(0, n_preamble - 1)
+    top = _find_top(_Sample(grid.rows(slice(start, start + _SAMPLE_ROWS))), has_header)
+    header_row = None if top.header_row is None else start + top.header_row
+    return Top(header_row, start + top.first_data_row, top.width)
+
+
+def _is_preamble(grid: Grid, row: int) -> bool:
+    first, *others = grid.texts(row)
+    # Rows of data may begin with a # too, as colors and order numbers do.
+    is_lone = bool(others) and not any(others)
+    return (first[:2] in ("# ", "#\xa0") and is_remark(first)) or (
+        is_lone and (is_remark(f"{first} ") or ": " in first)
+    )
+
+
+def _find_top(sample: "_Sample", has_header: bool | None) -> Top:
     rows = range(len(sample.grid))
     first = next((row for row in rows if not sample.is_title(row)), 0)
     if has_header is False:
@@ -86,6 +105,8 @@ class _Sample:
 
     def is_title(self, row: int) -> bool:
         first_cell = self.grid.texts(row)[0].strip()
+        if first_cell == "#" and self.count_names(row) == 1:
+            return True
         if is_remark(first_cell) or (first_cell.endswith(":") and self.count_names(row) <= 2):
             return True
         stands_apart = row + 1 < len(self.grid) and np.diff(self.grid.lines)[row] > 1

@@ -5,16 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from shoal.tables.header import Top, find_top, is_remark
-from shoal.tables.numbers import DecimalMark, looks_like_number, parse_numbers
+from shoal.tables.header import Top, find_top
+from shoal.tables.numbers import DecimalMark, looks_like_number
 from shoal.tables.table import Grid, Table, is_blank
+from shoal.tables.totals import find_end, find_inner_totals
 from shoal.tables.wording import listed, quoted
-
-_TOTAL = re.compile(
-    r"(grand |sub)?(totals?|totale|totaal|sum|summe|gesamt\w*)\b(?P<colon>:)?", re.I
-)
-_MOST_CLOSING_ROWS = 10
 
 
 def lay_out(
@@ -27,15 +24,21 @@ def lay_out(
     top = find_top(grid, has_header)
     body = grid.rows(slice(top.first_data_row, None))
     above = [row for row in range(top.first_data_row) if row != top.header_row]
-    notes = _skipped("above the data", grid.lines[above].tolist())
+    notes = _skipped("above the data", grid.noun, grid.lines[above].tolist())
 
-    end = len(body)
-    while max(1, len(body) - _MOST_CLOSING_ROWS) < end and _is_closing(body, end - 1, decimal):
-        end -= 1
-    notes += _skipped("below the data, as a total or a remark", body.lines[end:].tolist())
-    body = body.rows(slice(end))
+    if top.header_row is not None and (repeats := _repeats(grid.texts(top.header_row), body)).any():
+        notes += _skipped("for repeating the header", grid.noun, body.lines[repeats].tolist())
+        body = body.rows(~repeats)
     if not len(body):
         raise ValueError("The file has column names but no rows of data. Export it again.")
+    end = find_end(body, decimal)
+    notes += _skipped(
+        "below the data, as a total or a remark", grid.noun, body.lines[end:].tolist()
+    )
+    body = body.rows(slice(end))
+    if (totals := find_inner_totals(body, decimal)).any() and not totals.all():
+        notes += _skipped("as a total", grid.noun, body.lines[totals].tolist())
+        body = body.rows(~totals)
 
     if top.header_row is None:
         header = [f"column_{j + 1}" for j in range(_headerless_width(body, top))]
@@ -51,8 +54,18 @@ def lay_out(
     return Table(body.columns(range(len(header))), header, decimal, tuple(notes))
 
 
-def _skipped(where: str, lines: list[int]) -> list[str]:
-    return [f"Skipped line{'s' * (len(lines) > 1)} {listed(lines)} {where}."] if lines else []
+def _skipped(where: str, noun: str, lines: list[int]) -> list[str]:
+    return [f"Skipped {noun}{'s' * (len(lines) > 1)} {listed(lines)} {where}."] if lines else []
+
+
+def _repeats(header: list[str], body: Grid) -> NDArray[np.bool_]:
+    """The rows that equal the header, as where files were joined end to end."""
+    same = np.full(len(body), not looks_like_number(pl.Series(header)).any())
+    for name, cells in zip(header, body.cells, strict=True):
+        if not same.any():
+            break
+        same &= (cells.fill_null("").str.strip_prefix("\ufeff") == name).to_numpy()
+    return same
 
 
 def _headerless_width(body: Grid, top: Top) -> int:
@@ -93,29 +106,3 @@ def _check_width(body: Grid, width: int, top: Top, grid: Grid) -> None:
             f"Line {body.lines[filled[0]]} has more cells than {model}: {cell} is left over. "
             + remedy
         )
-
-
-def _is_closing(body: Grid, row: int, decimal: DecimalMark) -> bool:
-    cells = [cell.strip() for cell in body.texts(row)]
-    filled = [cell for cell in cells if cell]
-    if len(cells) > 1 and filled == cells[:1] and not looks_like_number(pl.Series(filled))[0]:
-        stands_apart = body.lines[row] - body.lines[row - 1] > 1
-        if stands_apart or is_remark(cells[0]):
-            return True
-    if label := _TOTAL.match(filled[0]):
-        # Total is also the name of a company, so a bare label needs a sum to back it.
-        return bool(label["colon"]) or any(_sums_match(body, row, decimal))
-    if row > 2 and not cells[0] and not is_blank(body.cells[:row, 0]).any():
-        matches = _sums_match(body, row, decimal)
-        return bool(matches) and all(matches)
-    return False
-
-
-def _sums_match(body: Grid, row: int, decimal: DecimalMark) -> list[bool]:
-    """For each nonzero number in the row, whether it is the sum of those above, as rounded."""
-    columns = (parse_numbers(cells[: row + 1], decimal).values for cells in body.cells)
-    return [
-        bool(abs(np.nansum(values[:-1]) - values[-1]) <= 0.005 * abs(values[-1]))
-        for values in columns
-        if np.isfinite(values[-1]) and values[-1] != 0 and not np.isinf(values).any()
-    ]

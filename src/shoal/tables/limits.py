@@ -3,10 +3,24 @@
 MAX_BYTES = 4 * 2**30
 MAX_COLUMNS = 100_000
 MAX_CELLS = 500_000_000
+MAX_SHEET_CELLS = 100_000_000
+MAX_SPARSE_SIDE = 100_000_000
 
-# Any gzip file may expand to the allowance. Beyond it, no real table compresses this well.
-GZIP_ALLOWANCE = 256 * 2**20
-MAX_GZIP_RATIO = 200
+# Any compressed file may expand to the allowance. Beyond it, no real table compresses this well.
+EXPANSION_ALLOWANCE = 256 * 2**20
+MAX_EXPANSION_RATIO = 200
+
+
+def most_expanded_bytes(compressed: int) -> int:
+    return min(MAX_BYTES, max(EXPANSION_ALLOWANCE, MAX_EXPANSION_RATIO * compressed))
+
+
+def check_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise ValueError(
+            f"{name} is past the limit of {limit // 2**20:,} MiB. Keep only the columns you need, "
+            "or pass an array to the library."
+        )
 
 
 def check_shape(n_rows: int, n_columns: int) -> None:

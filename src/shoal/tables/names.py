@@ -2,13 +2,26 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
+
+from shoal.tables.wording import listed, quoted
 
 
 def words(name: str) -> list[str]:
     """The lowercase words of `bill_length (mm)` or `billLengthMM`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
     return re.findall(r"[^\W_]+", spaced.casefold())
+
+
+def pick(wanted: str, names: Sequence[str], noun: str) -> str:
+    """The sheet or array that the user means, by its name in any case or its place from 1."""
+    by_key = {str(place): name for place, name in enumerate(names, 1)}
+    by_key |= {name.strip().casefold(): name for name in names}
+    if (key := wanted.strip().casefold()) not in by_key:
+        raise ValueError(
+            f"--sheet: there is no {noun} {quoted(wanted)}. The {noun}s are {listed(names, 30)}."
+        )
+    return by_key[key]
 
 
 def free_name(name: str, taken: Container[str]) -> str:

@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from shoal.tables.cells import as_text
+
 _MISSING_CATEGORY = ["", "?", "--", "na", "n/a", "#n/a", "nan", "null", "<na>"]
 # "none" and "-" can name a category, but never a number.
 _MISSING_NUMBER = [
@@ -20,6 +22,8 @@ _AMOUNT = (
     r"(?<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9.])?(?:[eE][-+]?[0-9]+)?)"
     rf"(?<minus>-?) ?(?<unit>{_CURRENCY}|[%‰]|[a-zA-Z°μ][a-zA-Z/]{{0,4}})? ?(?<after>\)?)$"
 )
+# A quick test that every amount passes: no more letters before a digit than a currency has.
+_EARLY_DIGIT = r"^\P{L}*(?:\p{L}{1,3}\P{L}*)?\d"
 
 
 def _digits_pattern(decimal: str, thousands: str) -> str:
@@ -53,6 +57,9 @@ class Numbers:
 
 
 def parse_numbers(cells: pl.Series, decimal: DecimalMark) -> Numbers:
+    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+        return Numbers(cells.cast(pl.Float64).to_numpy())
+    cells = as_text(cells)
     if decimal.mark is None:
         return _parse_amounts(cells, decimal)
     # Taking amounts apart is slow, and most columns hold only bare numbers, gaps and words.
@@ -62,7 +69,7 @@ def parse_numbers(cells: pl.Series, decimal: DecimalMark) -> Numbers:
         return Numbers(bare.to_numpy(), mark=decimal.mark)
     bare = text.str.strip_chars().cast(pl.Float64, strict=False)
     others = cells.filter(bare.is_null())
-    if _normalized(others).str.contains(_AMOUNT).any():
+    if _normalized(others.filter(others.str.contains(_EARLY_DIGIT))).str.contains(_AMOUNT).any():
         return _parse_amounts(cells, decimal)
     strays = np.flatnonzero(bare.is_null().to_numpy())[~is_missing_number(others)]
     return Numbers(bare.to_numpy(), strays, mark=decimal.mark)
@@ -129,6 +136,7 @@ def guess_decimal_mark(sample: pl.Series, separator: str) -> DecimalMark:
 
 def looks_like_number(cells: pl.Series) -> NDArray[np.bool_]:
     """Which cells are numbers under either decimal mark."""
+    cells = as_text(cells)
     result = cells.cast(pl.Float64, strict=False).is_not_nan().fill_null(False).to_numpy().copy()
     others = np.flatnonzero(~result & cells.str.contains(r"\d").fill_null(False).to_numpy())
     if len(others):
@@ -143,8 +151,13 @@ def is_missing_number(cells: pl.Series) -> NDArray[np.bool_]:
 
 def category_codes(cells: pl.Series) -> NDArray[np.float64]:
     """One number per distinct text, and NaN where the cell is missing."""
-    codes = cells.str.strip_chars().str.normalize("NFC").rank("dense").cast(pl.Float64)
-    return np.where(_is_among(cells, _MISSING_CATEGORY), np.nan, codes.to_numpy())
+    return categories(cells).rank("dense").cast(pl.Float64).to_numpy()
+
+
+def categories(cells: pl.Series) -> pl.Series:
+    """The texts in the form in which they are compared, and null where the cell is missing."""
+    texts = cells.str.strip_chars().str.normalize("NFKC")
+    return texts.set(pl.Series(_is_among(cells, _MISSING_CATEGORY)), None)
 
 
 def _is_among(cells: pl.Series, markers: list[str]) -> NDArray[np.bool_]:

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.tables.degrees import LATITUDE, LONGITUDE
 from shoal.tables.names import words
 from shoal.tables.table import Table
 from shoal.tables.wording import listed
 
-_LATITUDE = {"lat", "latitude", "latitud", "breitengrad"}
-_LONGITUDE = {"lon", "long", "lng", "longitude", "longitud", "längengrad"}
 _AXIS_LETTERS = {"n", "e", "x", "y"}
 # Longitudes run either from -180 or from 0.
 _RANGES = {"latitude": (-90, 90), "longitude": (-180, 360)}
@@ -18,7 +17,7 @@ _RANGES = {"latitude": (-90, 90), "longitude": (-180, 360)}
 
 def find_places(table: Table, names: Sequence[str]) -> list[str] | None:
     """The latitude and longitude among `names`, in that order, if there is such a pair."""
-    latitudes, longitudes = _by_other_words(names, _LATITUDE), _by_other_words(names, _LONGITUDE)
+    latitudes, longitudes = _by_other_words(names, LATITUDE), _by_other_words(names, LONGITUDE)
     pairs = {
         rest: [latitude, longitudes[rest]]
         for rest, latitude in latitudes.items()
@@ -37,11 +36,9 @@ def find_places(table: Table, names: Sequence[str]) -> list[str] | None:
 def check_degrees(table: Table, pair: Sequence[str]) -> None:
     for name, (role, (low, high)) in zip(pair, _RANGES.items(), strict=True):
         values = table.values(name)
-        if table.numbers(name).unit.upper().endswith(("S", "W")):
+        if table.numbers(name).unit.upper().endswith(("N", "S", "E", "W")):
             cell = table.describe_cell(name, np.flatnonzero(np.isfinite(values))[0])
-            raise ValueError(
-                f"{cell} names a hemisphere. Write south and west as negative numbers."
-            )
+            raise ValueError(f"{cell} is not a {role}. Check that the columns are not swapped.")
         outside = np.flatnonzero(np.isfinite(values) & ((values < low) | (values > high)))
         if len(outside):
             raise ValueError(

@@ -1,38 +1,27 @@
 """From a file's cells to the points that a method sees."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
-from shoal.tables.features import is_text, reason_to_leave_out
+from shoal.tables import recipe as recipes
+from shoal.tables.choose import Request as Request
+from shoal.tables.choose import check_scale, choose_columns, choose_scale, set_aside
+from shoal.tables.features import CATEGORY_METRICS, is_text
 from shoal.tables.matrix import Matrix, find_named_matrix, read_matrix
-from shoal.tables.numbers import category_codes
-from shoal.tables.places import check_degrees, find_places, spherical_means
+from shoal.tables.numbers import categories, category_codes
+from shoal.tables.places import check_degrees, spherical_means
 from shoal.tables.read import Sheet
-from shoal.tables.scaling import Scaling, fit_scaling, share_a_unit
+from shoal.tables.scaling import Scaling, fit_scaling
 from shoal.tables.table import Table
-from shoal.tables.wording import counted, listed, quoted
+from shoal.tables.wording import counted, listed
 
 _Floats = NDArray[np.float64]
-_SPHERICAL = ("geographic", "haversine")
-# Scaling destroys the meaning of the first group and changes that of the second.
-_NEVER_SCALED = (*_SPHERICAL, "precomputed", "hamming", "jaccard")
-_UNSCALED_BY_DEFAULT = (*_NEVER_SCALED, "cosine", "correlation")
-
-
-@dataclass(frozen=True)
-class Request:
-    """What the user asked for. None leaves the choice to shoal."""
-
-    columns: str | None = None
-    ignore: str | None = None
-    metric: str | None = None
-    scale: str = "auto"
-    weight: str | None = None
-    truth: str | None = None
-    distances: bool = False
-    gives_distance: bool = False  # A radius or a height, which is in the columns' own units.
 
 
 @dataclass(frozen=True)
@@ -41,8 +30,10 @@ class Prepared:
 
     table: Table
     usable: NDArray[np.bool_]
-    points: _Floats  # Scaled, or the matrix of distances.
-    values: _Floats  # In the user's units.
+    # A float array: the scaled rows, or the matrix of distances. Under gower, a polars frame of
+    # Float64 numbers and String categories, with null for a missing cell.
+    points: Any
+    values: _Floats  # In the user's units, and a category as a code.
     metric: str
     weights: _Floats | None
     truth: _Floats | None  # One code per class, NaN where unknown.
@@ -50,10 +41,23 @@ class Prepared:
     left_out: dict[str, str] = field(default_factory=dict)
     scaling: Scaling = field(default_factory=lambda: Scaling("none"))
     notes: tuple[str, ...] = ()
+    category_columns: frozenset[str] = frozenset()
+
+    @cached_property
+    def recipe(self) -> recipes.Recipe:
+        """Plain JSON values, from which `apply_recipe` repeats this preparation."""
+        columns = [
+            {"name": name, "categories": recipes.category_list(self.table.cells(name))}
+            if name in self.category_columns
+            else recipes.describe_numbers(name, values, self.table.numbers(name).unit)
+            for name, values in zip(self.columns, self.values.T, strict=False)
+        ]
+        scaling = recipes.describe_scaling(self.scaling)
+        return {"metric": self.metric, "scaling": scaling, "columns": columns}
 
     def centers(self, labels: NDArray[np.intp]) -> _Floats | None:
         """Each cluster's mean in the user's units, where a mean has a meaning."""
-        if self.metric in ("precomputed", "hamming", "haversine"):
+        if self.metric in ("precomputed", "haversine", *CATEGORY_METRICS):
             return None
         groups = labels + 1
         if self.metric == "geographic":
@@ -80,13 +84,40 @@ def prepare(sheet: Sheet, request: Request) -> Prepared:
     return _with_distances(matrix, request, (note,))
 
 
+def apply_recipe(sheet: Sheet, recipe: Mapping[str, Any], *, check_ranges: bool = True) -> Prepared:
+    """Prepare new rows exactly as the rows were that `recipe` came from."""
+    if not recipe["columns"]:
+        raise ValueError(
+            "The model was fitted to a matrix of distances, so it has no columns by which to "
+            "place new rows. Fit a model to the points themselves."
+        )
+    table, metric = sheet.table(), recipe["metric"]
+    saved = {table.find(each["name"], "The model's columns"): each for each in recipe["columns"]}
+    if len(saved) < len(recipe["columns"]):
+        needed = listed([each["name"] for each in recipe["columns"]], 30)
+        raise ValueError(f"The model needs the columns {needed}. Add those that are missing.")
+    coded = frozenset(name for name, each in saved.items() if "categories" in each)
+    by_name = {}
+    for name, each in saved.items():
+        if name in coded:
+            by_name[name] = recipes.saved_codes(table.cells(name), each["categories"])
+            continue
+        by_name[name] = table.values(name)
+        if check_ranges:
+            recipes.check_range(table, name, each)
+    data = _usable_rows(table, by_name, coded, metric, {}, [])
+    data = _with_points(data, recipes.saved_scaling(recipe["scaling"]))
+    left_out = {name: "not in the model" for name in table.names if name not in saved}
+    return replace(data, left_out=left_out)
+
+
 def _prepare_matrix(sheet: Sheet, request: Request) -> Prepared:
     if request.columns or request.metric not in (None, "precomputed"):
         raise ValueError("A matrix of distances has no use for --columns or --metric. Drop them.")
     if not (request.ignore or request.weight or request.truth):
         return _with_distances(sheet.matrix(), request)
     table = sheet.table()
-    aside = _set_aside(table, request)
+    aside = set_aside(table, request)
     kept = [j for j, name in enumerate(table.names) if name not in aside]
     distances = read_matrix(table.grid.columns(kept), table.decimal).distances if kept else None
     if distances is None or len(distances) != len(table):
@@ -96,7 +127,7 @@ def _prepare_matrix(sheet: Sheet, request: Request) -> Prepared:
 
 def _with_distances(matrix: Matrix, request: Request, notes: tuple[str, ...] = ()) -> Prepared:
     table, distances = matrix.table, matrix.distances
-    _check_scale("precomputed", request)
+    check_scale("precomputed", request)
     weights, truth = _weights(table, request), _truth(table, request)
     usable = np.ones(len(table), dtype=bool) if weights is None else np.isfinite(weights)
     if not usable.all():
@@ -110,101 +141,85 @@ def _with_distances(matrix: Matrix, request: Request, notes: tuple[str, ...] = (
         "precomputed",
         _keep(weights, usable),
         _keep(truth, usable),
-        left_out=_set_aside(table, request),
+        left_out=set_aside(table, request),
         notes=(*table.notes, *notes),
     )
 
 
 def _prepare_points(table: Table, request: Request) -> Prepared:
-    columns, left_out, metric, notes = _choose_columns(table, request)
-    _check_scale(metric, request)
-    by_name = {name: _feature(table, name, metric) for name in columns}
+    if table.weight not in (None, *set_aside(table, request)) and request.weight is None:
+        request = replace(request, weight=table.weight)
+        note = f"Rows have the file's own weights. If not wanted, give --ignore {table.weight}."
+        table = replace(table, notes=(*table.notes, note))
+    columns, left_out, metric, notes = choose_columns(table, request)
+    check_scale(metric, request)
+    coded = frozenset(
+        name
+        for name in columns
+        if metric in CATEGORY_METRICS and (name in table.declared or is_text(table, name))
+    )
+    by_name = {
+        name: category_codes(table.cells(name)) if name in coded else table.values(name)
+        for name in columns
+    }
+    weights = _weights(table, request)
+    weight = {} if weights is None else {str(request.weight): weights}
+    data = _usable_rows(table, by_name, coded, metric, weight, notes)
+    if data.weights is not None and not data.weights.any():
+        raise ValueError("Every usable row has a weight of zero. Check --weight.")
+
+    notes = list(data.notes)
+    scale = choose_scale(table, columns, data.values, metric, request, notes)
+    data = replace(data, notes=tuple(notes), left_out=left_out)
+    data = _with_points(data, fit_scaling(scale, data.values, data.weights))
+    return replace(data, truth=_keep(_truth(table, request), data.usable))
+
+
+def _usable_rows(
+    table: Table,
+    by_name: dict[str, _Floats],
+    coded: frozenset[str],
+    metric: str,
+    weight: dict[str, _Floats],
+    notes: list[str],
+) -> Prepared:
+    """The rows that have what the metric needs, as yet unscaled."""
+    columns, notes = list(by_name), [*table.notes, *notes]
     if metric == "geographic":
         check_degrees(table, columns)
     if any(table.numbers(name).mark == "," for name in columns) and not table.decimal.is_certain:
         notes.append("Commas in numbers are decimal marks. If not, give --decimal point.")
-
-    weights = _weights(table, request)
-    needed = by_name if weights is None else {**by_name, str(request.weight): weights}
-    usable = _complete_rows(needed, notes)
-    values = np.column_stack(list(by_name.values()))
-    values = values if usable.all() else values[usable]
-    weights = _keep(weights, usable)
-    if weights is not None and not weights.any():
-        raise ValueError("Every usable row has a weight of zero. Check --weight.")
-
-    scale = _choose_scale(table, columns, values, metric, request, notes)
-    scaling = fit_scaling(scale, values, weights)
-    points = scaling.apply(values)
-    directed = _rows_with_a_direction(points, metric, notes)
-    if directed is not None:
-        usable[usable] = directed
-        points, values, weights = points[directed], values[directed], _keep(weights, directed)
-    truth = _keep(_truth(table, request), usable)
-    all_notes = (*table.notes, *notes)
-    return Prepared(
-        table, usable, points, values, metric, weights, truth, columns, left_out, scaling, all_notes
-    )
-
-
-def _set_aside(table: Table, request: Request) -> dict[str, str]:
-    aside = dict.fromkeys(table.find_all(request.ignore, "--ignore"), "--ignore")
-    for option, name in ("--weight", request.weight), ("--truth", request.truth):
-        if name is not None:
-            aside[table.find(name, option)] = option
-    return aside
-
-
-def _choose_columns(
-    table: Table, request: Request
-) -> tuple[list[str], dict[str, str], str, list[str]]:
-    """The features, the other columns with their reasons, the metric and what was assumed."""
-    reasons = _set_aside(table, request)
-    named = table.find_all(request.columns, "--columns")
-    if "--truth" in (reasons.get(name) for name in named):
-        raise ValueError("The --truth column cannot be a feature too. Take it out of --columns.")
-    candidates = [name for name in named if reasons.get(name) != "--ignore"]
-    if not named:
-        candidates = [name for name in table.names if name not in reasons]
-    places = find_places(table, candidates) if not named or len(candidates) == 2 else None
-
-    notes = []
-    if places:
-        # On a plane, longitude is the x axis.
-        columns = places if request.metric in (None, *_SPHERICAL) else places[::-1]
-        if not named and len(candidates) > 2:
-            notes.append("Rows are grouped by place. To use other columns, give --columns.")
-    elif named:
-        columns = candidates
+    # Column by column in memory, which makes their statistics quick.
+    values = np.stack(list(by_name.values())).T
+    if metric == "gower":
+        present = {name: ~np.isinf(each) for name, each in by_name.items()}
+        present["all columns at once"] = np.logical_or.reduce(~np.isnan(values), axis=1)
     else:
-        for name in candidates:
-            if reason := reason_to_leave_out(table, name, request.metric == "hamming"):
-                reasons[name] = reason
-        columns = [name for name in candidates if name not in reasons]
-    otherwise = "not in --columns" if named else "not a coordinate"
-    used = set(columns)
-    left_out = {name: reasons.get(name, otherwise) for name in table.names if name not in used}
-    if not columns:
-        why = listed([f"{name} ({reason})" for name, reason in left_out.items()])
-        raise ValueError(
-            f"No column is left to measure distances by: {why}. "
-            "Name numeric columns with --columns, or compare categories with --metric hamming."
-        )
-
-    metric = request.metric or ("geographic" if places else "euclidean")
-    if metric in _SPHERICAL and not places:
-        if len(columns) != 2:
-            raise ValueError(f"--metric {metric} needs two columns: --columns LATITUDE,LONGITUDE.")
-        notes.append(
-            f"{quoted(columns[0])} is the latitude and {quoted(columns[1])} the longitude."
-        )
-    return columns, left_out, metric, notes
+        present = {name: np.isfinite(each) for name, each in by_name.items()}
+    usable = _complete_rows(present | {name: np.isfinite(w) for name, w in weight.items()}, notes)
+    values = values if usable.all() else values.T.compress(usable, axis=1).T
+    weights = _keep(next(iter(weight.values()), None), usable)
+    data = Prepared(table, usable, values, values, metric, weights, None, columns)
+    return replace(data, notes=tuple(notes), category_columns=coded)
 
 
-def _feature(table: Table, name: str, metric: str) -> _Floats:
-    if metric == "hamming" and (is_text(table, name) or name in table.declared):
-        return category_codes(table.cells(name))
-    return table.values(name)
+def _with_points(data: Prepared, scaling: Scaling) -> Prepared:
+    if data.metric == "gower":
+        columns = {
+            name: categories(data.table.cells(name)).filter(data.usable)
+            if name in data.category_columns
+            else pl.Series(values, nan_to_null=True)
+            for name, values in zip(data.columns, data.values.T, strict=True)
+        }
+        return replace(data, points=pl.DataFrame(columns))
+    notes, points = list(data.notes), np.ascontiguousarray(scaling.apply(data.values))
+    data = replace(data, values=points) if scaling.name == "none" else data
+    if (directed := _rows_with_a_direction(points, data.metric, notes)) is not None:
+        usable = data.usable.copy()
+        usable[data.usable] = directed
+        points, values = points[directed], data.values[directed]
+        data = replace(data, usable=usable, values=values, weights=_keep(data.weights, directed))
+    return replace(data, points=points, scaling=scaling, notes=tuple(notes))
 
 
 def _weights(table: Table, request: Request) -> _Floats | None:
@@ -227,8 +242,7 @@ def _truth(table: Table, request: Request) -> _Floats | None:
     return category_codes(table.cells(name)) if len(numbers.strays) else numbers.values
 
 
-def _complete_rows(columns: dict[str, _Floats], notes: list[str]) -> NDArray[np.bool_]:
-    finite = {name: np.isfinite(values) for name, values in columns.items()}
+def _complete_rows(finite: dict[str, NDArray[np.bool_]], notes: list[str]) -> NDArray[np.bool_]:
     usable: NDArray[np.bool_] = np.logical_and.reduce(list(finite.values()))
     if not usable.all():
         gaps = sorted(((np.sum(~ok), name) for name, ok in finite.items()), reverse=True)
@@ -259,32 +273,6 @@ def _rows_with_a_direction(
         return None
     notes.append(f"{counted(np.sum(~directed).item(), 'row')} not used: {fault}.")
     return directed
-
-
-def _check_scale(metric: str, request: Request) -> None:
-    if metric in _NEVER_SCALED and request.scale not in ("auto", "none"):
-        raise ValueError(f"--scale {request.scale} would distort {metric} distances. Drop it.")
-
-
-def _choose_scale(
-    table: Table,
-    columns: list[str],
-    values: _Floats,
-    metric: str,
-    request: Request,
-    notes: list[str],
-) -> str:
-    if request.scale != "auto":
-        return request.scale
-    if metric in _UNSCALED_BY_DEFAULT or request.gives_distance or len(columns) == 1:
-        return "none"
-    if share_a_unit(columns, [table.numbers(name).unit for name in columns], values):
-        notes.append(
-            "The columns share a unit, so they are unscaled. If not, give --scale standard."
-        )
-        return "none"
-    notes.append("The columns are standardized. If they share a unit, give --scale none.")
-    return "standard"
 
 
 def _keep(values: _Floats | None, rows: NDArray[np.bool_]) -> _Floats | None:

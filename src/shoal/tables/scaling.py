@@ -55,9 +55,13 @@ def share_a_unit(names: Sequence[str], cell_units: Sequence[str], values: _Float
 
 
 def _mean_and_deviation(values: _Floats, weights: _Floats | None) -> tuple[_Floats, _Floats]:
-    # In units of a power of two near the largest value, so that no square overflows.
-    unit = np.ldexp(0.5, np.frexp(np.abs(values).max(axis=0))[1])
-    small = values / unit
-    mean = np.average(small, axis=0, weights=weights)
-    variance = np.average((small - mean) ** 2, axis=0, weights=weights)
-    return mean * unit, np.sqrt(variance) * unit
+    mean, deviation = np.empty((2, values.shape[1]))
+    for j, column in enumerate(values.T):
+        # In units of a power of two near the largest value, so that no square overflows.
+        unit = np.ldexp(0.5, np.frexp(max(column.max(), -column.min()))[1])
+        small = column / unit
+        center = np.average(small, weights=weights)
+        small -= center
+        variance = np.average(np.square(small, out=small), weights=weights)
+        mean[j], deviation[j] = center * unit, np.sqrt(variance) * unit
+    return mean, deviation

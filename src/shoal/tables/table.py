@@ -10,6 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from shoal.tables.cells import as_text
+from shoal.tables.cells import is_blank as is_blank
+from shoal.tables.degrees import may_be_degrees, parse_degrees
 from shoal.tables.limits import check_shape
 from shoal.tables.names import distinct_names, words
 from shoal.tables.numbers import DecimalMark, Numbers, parse_numbers
@@ -18,13 +21,14 @@ from shoal.tables.wording import listed, quoted
 
 @dataclass(frozen=True)
 class Grid:
-    """Rows of text cells, padded to one width, with the line on which each row starts.
+    """Rows of cells, padded to one width, with the line on which each row starts.
 
-    Columns are named by position, since polars reads some names as patterns.
+    Columns are named by position. They hold text, unless the format has types of its own.
     """
 
     cells: pl.DataFrame
     lines: NDArray[np.int64]
+    noun: str = "line"  # What the numbers in `lines` count.
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[str | None]], lines: Sequence[int]) -> Self:
@@ -38,13 +42,13 @@ class Grid:
 
     def rows(self, which: slice | NDArray[np.bool_]) -> "Grid":
         cells = self.cells[which] if isinstance(which, slice) else self.cells.filter(which)
-        return Grid(cells, self.lines[which])
+        return Grid(cells, self.lines[which], self.noun)
 
     def columns(self, positions: Sequence[int]) -> "Grid":
-        return Grid(self.cells[:, list(positions)], self.lines)
+        return Grid(self.cells[:, list(positions)], self.lines, self.noun)
 
     def texts(self, row: int) -> list[str]:
-        return [cell or "" for cell in self.cells.row(row)]
+        return ["" if cell is None else str(cell) for cell in self.cells.row(row)]
 
     def blank_rows(self) -> NDArray[np.bool_]:
         # Column by column over the rows still in doubt, so a tidy file costs one column.
@@ -60,10 +64,6 @@ def text_schema(width: int) -> dict[str, type[pl.String]]:
     return {str(j): pl.String for j in range(width)}
 
 
-def is_blank(cells: pl.Series) -> NDArray[np.bool_]:
-    return (cells.str.strip_chars() == "").fill_null(True).to_numpy()
-
-
 @dataclass(frozen=True)
 class Table:
     """The data rows of a file, as typed, and what was assumed in reading them."""
@@ -74,6 +74,8 @@ class Table:
     notes: tuple[str, ...] = ()
     # Columns that the file itself declares to be no measurements, each with its kind.
     declared: Mapping[str, str] = field(default_factory=dict)
+    weight: str | None = None  # The column of weights that the file itself gives its rows.
+    stored: "Table | None" = None  # As the file has it, if nested columns were taken apart.
 
     def __len__(self) -> int:
         return len(self.grid)
@@ -91,11 +93,21 @@ class Table:
         return {}
 
     def cells(self, name: str) -> pl.Series:
-        return self._columns[name]
+        """The column as text."""
+        return as_text(self._columns[name])
+
+    def is_typed_number(self, name: str) -> bool:
+        return self._columns[name].dtype.is_numeric()
 
     def numbers(self, name: str) -> Numbers:
         if name not in self._parsed:
-            self._parsed[name] = parse_numbers(self.cells(name), self.decimal)
+            numbers = parse_numbers(self._columns[name], self.decimal)
+            is_unusual = len(numbers.strays) or numbers.unit
+            if is_unusual and may_be_degrees(name, cells := self.cells(name)):
+                degrees = parse_degrees(name, cells)
+                # One wrong letter must not turn all of 33°S back into 33 of the unit °S.
+                numbers = degrees if degrees.is_numeric else numbers
+            self._parsed[name] = numbers
         return self._parsed[name]
 
     def values(self, name: str) -> NDArray[np.float64]:
@@ -117,8 +129,9 @@ class Table:
         return numbers.values
 
     def describe_cell(self, name: str, row: int | np.intp) -> str:
-        cell = self.cells(name)[int(row)] or ""
-        return f"Line {self.grid.lines[row]}, column {quoted(name)}: {quoted(cell.strip())}"
+        cell = as_text(self._columns[name].slice(int(row), 1))[0] or ""
+        line = f"{self.grid.noun.capitalize()} {self.grid.lines[row]}"
+        return f"{line}, column {quoted(name)}: {quoted(cell.strip())}"
 
     def find(self, wanted: str, option: str) -> str:
         """The column that the user means, in whatever case and spacing."""

@@ -45,6 +45,16 @@ def test_longitudes_wrap_around():
     assert odd_columns(places, [0], metric="geographic").columns[0, 0] == 0
 
 
+def test_mixed_tables_with_missing_cells(table):
+    table[:, 5] = np.arange(400) // 200 * 2
+    table[::9, 4] = np.nan
+    table[0, 5], table[9, 1] = 1, -20
+    kinds = {"kinds": ["interval"] * 5 + ["nominal"]}
+    odd = odd_columns(table, [0, 9], most=1, metric="gower", metric_params=kinds)
+    assert odd.columns.tolist() == [[5], [1]]
+    assert (odd.expected[0, 0], odd.deviations[0, 0]) == (0, np.sqrt(20))
+
+
 def test_nothing_to_name():
     assert odd_columns(np.ones((5, 2)), [3]).columns.tolist() == [[-1, -1]]
     assert odd_columns(np.eye(5), []).columns.shape == (0, 3)

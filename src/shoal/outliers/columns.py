@@ -26,6 +26,7 @@ _LEAST_SHARE = 0.1
 _UNSEEN = 100.0
 # After the first, a column is named if it deviates this much, and this share of the first.
 _NOTABLE, _NOTABLE_SHARE = 2.0, 0.25
+_CATEGORIES = ("nominal", "symmetric", "asymmetric")
 _FULL_TURNS = {"geographic": 360.0, "haversine": 2 * np.pi}
 
 
@@ -79,20 +80,40 @@ def odd_columns(
     )
     floors = _LEAST_SHARE * _middle_and_spread(sample[None])[1]
     turn = _FULL_TURNS.get(str(space.metric.name))
+    described = space.metric.parameters["columns"] if space.metric.name == "gower" else []
+    categories = [at for at, column in enumerate(described) if column["kind"] in _CATEGORIES]
     height = _BATCH_CELLS // (k * n_columns) + 1
     for start in range(0, len(chosen), height):
         part = slice(start, start + height)
         values, around = _dense(data, chosen[part]), _dense(data, neighbors[part])
         if turn:
             around[..., 1] -= turn * np.round((around[..., 1] - values[:, 1:]) / turn)
-        _explain(values, around, floors, odd, part)
+        _name_oddest(values, *_deviations(values, around, floors, categories), odd, part)
     return odd
 
 
-def _explain(values: Floats, around: Floats, floors: Floats, odd: OddColumns, part: slice) -> None:
+def _deviations(
+    values: Floats, around: Floats, floors: Floats, categories: list[int]
+) -> tuple[Floats, Floats]:
+    """What the neighbors lead one to expect, and how far the values are from it."""
     expected, spreads = _middle_and_spread(around)
-    gaps, spreads = values - expected, np.maximum(spreads, floors)
+    gaps, spreads = values - expected, np.fmax(spreads, floors)
     deviations = np.divide(gaps, spreads, out=_UNSEEN * np.sign(gaps), where=spreads > 0)
+    for column in categories:
+        theirs, own = around[..., column], values[:, column]
+        votes = (theirs[:, :, None] == theirs[:, None]).sum(axis=2)
+        expected[:, column] = theirs[np.arange(len(own)), votes.argmax(axis=1)]
+        # The standard score of belonging to the row's category, among the neighbors and the row.
+        alike, known = (theirs == own[:, None]).sum(axis=1), (votes > 0).sum(axis=1)
+        is_rare = (alike < votes.max(axis=1)) & ~np.isnan(own)
+        deviations[:, column] = is_rare * np.sqrt((known - alike) / (alike + 1))
+    # A missing cell is not odd.
+    return expected, np.nan_to_num(deviations)
+
+
+def _name_oddest(
+    values: Floats, expected: Floats, deviations: Floats, odd: OddColumns, part: slice
+) -> None:
     columns = np.argsort(-np.abs(deviations), axis=1, kind="stable")[:, : odd.columns.shape[1]]
     sizes = np.abs(np.take_along_axis(deviations, columns, axis=1))
     is_named = sizes >= np.maximum(_NOTABLE, _NOTABLE_SHARE * sizes[:, :1])
@@ -103,6 +124,9 @@ def _explain(values: Floats, around: Floats, floors: Floats, odd: OddColumns, pa
 
 
 def _middle_and_spread(groups: Floats) -> tuple[Floats, Floats]:
+    if np.isnan(groups).any():
+        known = np.ma.median(np.ma.masked_invalid(groups), axis=1, keepdims=True)  # type: ignore[no-untyped-call]
+        groups = np.where(np.isnan(groups), known.filled(np.nan), groups)
     middles = np.median(groups, axis=1)
     return middles, _TO_SIGMA * np.abs(groups - middles[:, None]).mean(axis=1)
 

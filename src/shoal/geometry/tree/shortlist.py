@@ -321,7 +321,7 @@ def _settle(
     for lane in range(min(_LANES, batch.size - part * _LANES)):
         query, count = peek(job.queries.order, batch.start + part * _LANES + lane), counts[lane]
         if not (asking >> lane) & 1 or count == room:
-            job.unresolved[query] = True
+            job.unresolved[query], counts[lane] = True, 0
             continue
         distances, rows = desk.distances[lane], desk.rows[lane]
         _measure(gauge, job.queries, query, leaves, distances, rows, count)
@@ -330,8 +330,11 @@ def _settle(
             own, rows[count] = 0, query
             while rows[own] != query:
                 own += 1
-            distances[own], count = 0.0, count + (own == count)
-        _rank(distances, rows, count, job.found, query)
+            distances[own], counts[lane] = 0.0, count + (own == count)
+    # Apart from the loop above, whose writes would queue behind the result's cache misses.
+    for lane in range(min(_LANES, batch.size - part * _LANES)):
+        query = peek(job.queries.order, batch.start + part * _LANES + lane)
+        _rank(desk.distances[lane], desk.rows[lane], counts[lane], job.found, query)
 
 
 @inline
@@ -346,6 +349,10 @@ def _measure(
 ) -> None:
     """Replace a shortlist's values by distances."""
     code, points, done = gauge.formula.code, leaves.rows, 0
+    if gauge.exact and code == EUCLIDEAN:
+        for at in range(0, count, PADDING):
+            simd.store(distances, at, simd.sqrt(simd.load(distances, at, PADDING)))
+        return
     if gauge.exact:
         for at in range(count):
             distances[at] = finish(code, distances[at], gauge.n_columns)
@@ -386,6 +393,6 @@ def _rank(distances: Floats, rows: Floats, count: int, found: Neighbors, line: i
         simd.store(places, 0, before)
         for at in range(first, min(count, first + _RANKED)):
             place = np.uint64(peek(places, at - first))
-            if place < k:
+            if place < np.uint64(k):
                 found.rows[line, place] = int(peek(rows, at))
                 found.distances[line, place] = peek(distances, at)

@@ -35,6 +35,8 @@ SAVED_FORMS = {
     "padded title": "Sales report,,\n,,\n" + CLEAN,
     "comments": "# Exported: 2024-01-05\n# Source: a, b, c, d\n" + CLEAN,
     "many comments": "# Made by a logger, today\n#\n" * 80 + CLEAN,
+    "repeated group row": "Who,Where,Where\n" + CLEAN,
+    "ruled header": f"{HEADER}\n----,---:,---\n{BODY}",
     "group row": "Who,Where,\n" + CLEAN,
     "units row": f"{HEADER}\n,mm,mm\n{BODY}",
     "blank rows": f"{HEADER}\n\n{BODY}  \n,,\n\n",

@@ -60,6 +60,8 @@ def _find_top(sample: "_Sample", has_header: bool | None) -> Top:
     if candidates:
         # The first of the fullest: a later one may be a data row with a stray word.
         header = max(candidates, key=sample.count_names)
+        if header + 1 in candidates and sample.names_groups(header):
+            header += 1
     elif has_header or sample.has_numbered_names(first):
         header = first
     elif first and sample.is_commented_header(first - 1):
@@ -100,6 +102,12 @@ class _Sample:
         # The name above a column of row names is usually left blank.
         return 1 + int(self.filled[row, 1:].sum())
 
+    def names_groups(self, row: int) -> bool:
+        """Whether the row repeats a name over columns that the next row tells apart."""
+        upper, lower = (np.array(self.grid.texts(i))[self.numeric] for i in (row, row + 1))
+        is_all_words = self.word[row + 1, self.numeric].all() and not self.is_units(row + 1)
+        return bool(is_all_words and len(set(upper)) < len(set(lower)) == len(lower))
+
     def is_narrow_text(self, row: int) -> bool:
         return self.count_names(row) < self.width and not self.number[row].any()
 
@@ -127,7 +135,7 @@ class _Sample:
     def is_units(self, row: int) -> bool:
         texts = self.grid.texts(row)
         said = [texts[j].strip() for j in np.flatnonzero(self.numeric & self.word[row])]
-        is_dashes = {text.strip() for text in texts} <= {"", "-"}
+        is_dashes = not "".join(texts).strip("-:=+ ")
         has_units = bool(said) and all(is_unit(text) or text[0] in "([" for text in said)
         return not self.number[row].any() and (has_units or is_dashes)
 

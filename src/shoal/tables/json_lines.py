@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON files that hold one list of rows."""
+"""JSON Lines, and JSON files that hold one table."""
 
 import json
 import re
@@ -13,7 +13,9 @@ from shoal.tables.table import Grid
 
 _COMMENT = rb"(?://|```)[^\r\n]*+"
 _RECORDS = re.compile(rb'(?:\s|%b)*+(?:\[\s*)?\{\s*["}]' % _COMMENT)
-_ARRAYS = re.compile(rb'\s*\[\s*(?:\[|"|-?[0-9][^\]\n]*,[^\n]*\]\s*$)', re.M)
+_ARRAYS = re.compile(rb'\s*\[\s*(?:\[\s*(?:[-"0-9]|null)|"|-?[0-9][^\]\n]*,[^\n]*\]\s*$)', re.M)
+# On one line, or laid out with its opening brace on a line of its own.
+_ONE_OBJECT = re.compile(rb"\s*\{(?:[ \r]*\n|[^\n]*+\s*+\Z)")
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+")|NaN|-?Infinity')
 
 
@@ -34,6 +36,9 @@ def read_records(data: bytes, path: str) -> tuple[list[pl.Series], NDArray[np.in
     if b"NaN" in data or b"Infinity" in data:
         # Not JSON, but Python writes them.
         data = _STRING_OR_NAN.sub(lambda match: match[1] or b"null", data)
+    if _ONE_OBJECT.match(data):
+        with reading_as("JSON", path, ValueError):
+            data = json.dumps(_records_in(json.loads(data))).encode()
     if data.lstrip().startswith(b"["):
         with reading_as("a JSON list of records", path, pl.exceptions.PolarsError):
             return pl.read_json(data, infer_schema_length=None).get_columns(), None
@@ -63,6 +68,25 @@ def read_arrays(data: bytes, path: str) -> Grid:
             raise ValueError("not every row is a list")
     cells = [[c if isinstance(c, str | None) else json.dumps(c) for c in row] for row in rows]
     return Grid.from_rows(cells, numbers)
+
+
+def _records_in(whole: dict[str, Any]) -> list[dict[str, Any]]:
+    """The rows of a file that is one object, in the layouts that pandas and web services use."""
+    if isinstance(whole.get("columns"), list) and isinstance(whole.get("data"), list):
+        return [dict(zip(whole["columns"], row, strict=True)) for row in whole["data"]]
+    parts = list(whole.values())
+    lists = [part for part in parts if isinstance(part, list)]
+    if tables := [part for part in lists if part and all(isinstance(r, dict) for r in part)]:
+        return max(tables, key=len)
+    if len(lists) == len(parts) and len({len(part) for part in lists}) == 1:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*lists, strict=True)]
+    if len(parts) < 2 or not all(isinstance(part, dict) for part in parts):
+        return [whole]
+    if all(key.isdecimal() for key in parts[0]):
+        return [{name: cells.get(key) for name, cells in whole.items()} for key in parts[0]]
+    if all(key.isdecimal() for key in whole):
+        return parts
+    raise ValueError("its keys may name rows or columns, where a list of records leaves no doubt")
 
 
 def _filled_lines(data: bytes) -> pl.DataFrame:

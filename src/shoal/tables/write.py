@@ -127,7 +127,8 @@ class OutputTable:
             return _extension(path) == ".mtx"
         is_unnamed = all(name == f"column_{j}" for j, name in enumerate(self.old_header, 1))
         typed = (typed_column(cells, like) for cells in self.old_columns)
-        return is_unnamed and all(map(write_array.holds_numbers, typed))
+        has_text = any(cells.dtype == pl.String for cells in self.new_columns)
+        return is_unnamed and not has_text and all(map(write_array.holds_numbers, typed))
 
     @cached_property
     def _delimited(self) -> tuple[list[pl.Series], int]:

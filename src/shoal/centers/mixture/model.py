@@ -1,0 +1,166 @@
+"""A Gaussian mixture's parameters, and what it says about any points."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shoal.centers.mixture import densities
+from shoal.centers.mixture.densities import LANES, Gaussians, padded
+from shoal.engine.arrays import Floats, Indexes, Reals, aligned_empty
+from shoal.engine.blas import serial_blas
+from shoal.engine.memory import require_memory
+from shoal.engine.pool import parallel
+from shoal.engine.randomness import RandomSource, as_generator
+from shoal.geometry.checks import as_integer, as_points, as_queries
+from shoal.geometry.formulas import as_rows
+
+COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
+# A share under exp(-72) = 5e-32 changes no sum. Shares that users see go on to 1e-307.
+_NEGLIGIBLE, _UNDERFLOW = 72.0, 708.0
+# Multiplications that take about 0.1 ms.
+GRAIN_WORK = 2**21
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """The arrays have the shapes of scikit-learn's attributes of the same names."""
+
+    covariance_type: str
+    weights: Floats
+    means: Floats
+    covariances: Floats
+    precisions_cholesky: Floats
+
+    @property
+    def n_components(self) -> int:
+        return len(self.weights)
+
+    @property
+    def has_matrices(self) -> bool:
+        return self.covariance_type in ("full", "tied")
+
+    @property
+    def n_parameters(self) -> int:
+        k, d = self.means.shape
+        triangle = d * (d + 1) // 2
+        spreads = {"full": k * triangle, "tied": triangle, "diag": k * d, "spherical": k}
+        return int(k - 1 + k * d + spreads[self.covariance_type])
+
+    @property
+    def work_per_row(self) -> int:
+        """About how many multiplications a row takes."""
+        k, d = self.means.shape
+        matrices = {"full": k, "tied": 1}.get(self.covariance_type, 0)
+        return int(matrices * d * d // 2 + k * (4 * d + 30) + 200)
+
+    @cached_property
+    def precisions(self) -> Floats:
+        factors = self.precisions_cholesky
+        if not self.has_matrices:
+            return factors**2
+        with serial_blas():
+            return factors @ factors.swapaxes(-1, -2)
+
+    def predict(self, X: Any) -> Indexes:
+        """Each row's most probable component; the lowest on a tie."""
+        return self.evaluate(self._checked(X))[0]
+
+    def score_samples(self, X: Any) -> Floats:
+        """The log of the density at each row."""
+        return self.evaluate(self._checked(X))[1]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability of each component, given each row."""
+        return self.evaluate(self._checked(X), with_probabilities=True)[2]
+
+    def bic(self, X: Any) -> float:
+        """The Bayesian information criterion. Lower is better."""
+        scores = self.score_samples(X)
+        return self.penalized(scores.sum(), math.log(len(scores)))
+
+    def aic(self, X: Any) -> float:
+        """Akaike's information criterion. Lower is better."""
+        return self.penalized(self.score_samples(X).sum(), 2)
+
+    def penalized(self, log_likelihood: float, cost_per_parameter: float) -> float:
+        return float(cost_per_parameter * self.n_parameters - 2 * log_likelihood)
+
+    def sample(
+        self, n_samples: int = 1, random_state: RandomSource = None
+    ) -> tuple[Floats, Indexes]:
+        """Random points, grouped by component, and the component of each."""
+        n_samples, (k, d) = as_integer(n_samples, "n_samples"), self.means.shape
+        require_memory(16 * n_samples * (d + 1), "The sample", "ask for fewer points")
+        rng = as_generator(random_state)
+        counts = rng.multinomial(n_samples, self.weights / self.weights.sum())
+        points = rng.standard_normal((n_samples, d))
+        with serial_blas():
+            for component, part in enumerate(np.split(points, counts.cumsum()[:-1])):
+                factor = self.precisions_cholesky
+                factor = factor if self.covariance_type == "tied" else factor[component]
+                gaps = part @ np.linalg.inv(factor) if self.has_matrices else part / factor
+                part[:] = self.means[component] + gaps
+        return points, np.repeat(np.arange(k), counts)
+
+    def evaluate(
+        self, points: Reals, with_probabilities: bool = False
+    ) -> tuple[Indexes, Floats, Floats]:
+        """The labels, log densities and, if asked for, probabilities of checked points."""
+        n, (k, d) = len(points), self.means.shape
+        if with_probabilities:
+            require_memory(8 * n * k, "predict_proba", "pass the rows in batches")
+        results = np.empty(n, np.intp), np.empty(n), np.empty((n * with_probabilities, k))
+        gaussians = self.for_kernels(_UNDERFLOW if with_probabilities else _NEGLIGIBLE)
+
+        def task(first: int, last: int) -> None:
+            space = zeroed((2 * padded(d) + k) * LANES)
+            densities.score_strips(first, last, as_rows(points), gaussians, space, *results)
+
+        grain = GRAIN_WORK // (self.work_per_row * LANES) + 1
+        parallel(task, -(-n // LANES), grain=grain, stage="scoring")
+        return results
+
+    def for_kernels(self, negligible: float = _NEGLIGIBLE) -> Gaussians:
+        (k, d), factors = self.means.shape, self.precisions_cholesky
+        form = {"full": densities.FULL, "tied": densities.TIED}.get(self.covariance_type)
+        means, scales, origin = with_padding(self.means), np.zeros((k, padded(d))), np.empty(0)
+        if self.has_matrices:
+            factors = factors.reshape(-1, d, d)
+            whiteners = np.zeros((len(factors), padded(d), padded(d)))
+            whiteners[:, :d, :d] = factors.swapaxes(1, 2)
+            diagonals, scales[:] = factors.diagonal(axis1=1, axis2=2), 1
+        else:
+            whiteners, scales[:, :d] = np.empty((0, 0, 0)), factors.reshape(k, -1)
+            diagonals = scales[:, :d]
+        if form == densities.TIED:
+            origin = means[self.weights.argmax()]
+            means = np.einsum("cj,ij->ci", means - origin, whiteners[0], order="C")
+        with np.errstate(divide="ignore"):
+            heights = np.log(self.weights) + np.log(diagonals).sum(axis=1)
+        heights -= d / 2 * math.log(2 * math.pi)
+        form = densities.DIAGONAL if form is None else form
+        return Gaussians(form, heights, means, scales, whiteners, origin, negligible)
+
+    def _checked(self, X: Any) -> Reals:
+        points: Reals = as_queries(as_points(X), self.means.shape[1])
+        return points
+
+
+def spread_shape(covariance_type: str, k: int, d: int) -> tuple[int, ...]:
+    """The shape of the covariances or precisions of k components in d columns."""
+    return {"full": (k, d, d), "tied": (d, d), "diag": (k, d), "spherical": (k,)}[covariance_type]
+
+
+def with_padding(rows: Floats) -> Floats:
+    wider = np.zeros((len(rows), padded(rows.shape[1])))
+    wider[:, : rows.shape[1]] = rows
+    return wider
+
+
+def zeroed(size: int) -> Floats:
+    space = aligned_empty(size, np.float64)
+    space.fill(0)
+    return space

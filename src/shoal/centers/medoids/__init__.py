@@ -1,0 +1,1 @@
+"""k-medoids, by swaps."""

@@ -243,6 +243,11 @@ def test_auto_on_degenerate_input(X, k):
     assert fit_kmeans(X, "auto").n_clusters == k
 
 
+def test_auto_spends_few_clusters_on_scattered_noise():
+    X = np.vstack([blobs(2000, 5, 30), np.random.default_rng(0).uniform(0, 60, (100, 5))])
+    assert 30 <= fit_kmeans(X, "auto", random_state=0).n_clusters <= 35
+
+
 def test_steps_on_blocks_add_up_to_a_round():
     X = blobs(500, 3, 4)
     steps = [lloyd_step(block, X[:4]) for block in (X[:130], csr_array(X[130:]))]

@@ -1,4 +1,4 @@
-"""The rule behind `n_clusters="auto"`: the k whose clusters have the best mean silhouette.
+"""The rule behind `n_clusters="auto"`: the best mean silhouette, less a small price per cluster.
 
 Every k up to 12 is tried, then steps of a fifth for as long as the best k is not far behind, and
 last the gaps beside the best. Silhouettes are measured on one sample of the rows. They are
@@ -22,6 +22,8 @@ Fit = TypeVar("Fit")
 MOST_CLUSTERS = 100
 _EVERY_K_UP_TO = 12
 _SAMPLE_ROWS = 2000
+# What a further cluster must add. Scattered noise rewards more clusters a little without end.
+_PRICE = 0.002
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +77,7 @@ def choose_k(
             best[k] = result
 
     def leader() -> int:
-        return max(sorted(tried), key=lambda k: np.nan_to_num(tried[k][1], nan=-2))
+        return max(sorted(tried), key=lambda k: np.nan_to_num(tried[k][1], nan=-2) - _PRICE * k)
 
     attempt(k := 1)
     while k < most and tried[k][0] > 0 and k < max(2 * _EVERY_K_UP_TO, 3 * leader()):

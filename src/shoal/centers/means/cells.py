@@ -9,6 +9,8 @@ import numpy as np
 
 from shoal.engine import simd
 from shoal.engine.kernel import inline
+from shoal.engine.partial import load_lanes
+from shoal.engine.prefetch import prefetch
 from shoal.engine.scalar import first_bits, peek
 from shoal.geometry.formulas import Rows, width
 
@@ -46,12 +48,9 @@ def weight_of(weights: Any, row: int) -> Any:
 @inline
 def octet_at(array: Any, index: int, count: int) -> Any:
     """Up to eight elements from a flat index, and zeros after the first `count`."""
-    if index + OCTET <= array.size:
-        return simd.select(first_bits(count), simd.load(array, index, OCTET), 0)
-    values = simd.full(0, array, OCTET)
-    for lane in range(min(count, OCTET)):
-        values = simd.select(1 << lane, peek(array, index + lane), values)
-    return values
+    if count >= OCTET:
+        return simd.load(array, index, OCTET)
+    return load_lanes(array, index, first_bits(count), simd.full(0, array, OCTET))
 
 
 @inline
@@ -61,3 +60,15 @@ def octet(rows: Rows, row: int, column: int) -> Any:
     if len(rows.wide):
         return octet_at(rows.wide, index, count)
     return simd.convert(octet_at(rows.narrow, index, count), np.float64)
+
+
+@inline
+def fetch_row(rows: Rows, row: int) -> None:
+    """Start reading both ends of a row that will be needed soon."""
+    first, last = row * width(rows), (row + 1) * width(rows) - 1
+    if len(rows.wide):
+        prefetch(rows.wide, first)
+        prefetch(rows.wide, last)
+    else:
+        prefetch(rows.narrow, first)
+        prefetch(rows.narrow, last)

@@ -16,14 +16,16 @@ from shoal.centers.means.cells import (
     weight_of,
 )
 from shoal.centers.means.points import Points
-from shoal.centers.means.tiled import TiledAssignment
-from shoal.centers.means.tiles import costs_at_rows
+from shoal.centers.means.tiled import TiledAssignment, code_of
+from shoal.centers.means.tiles import ABSOLUTE, SQUARED, costs_at_rows
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, Integers, frozen
-from shoal.engine.kernel import kernel
+from shoal.engine.arrays import Floats, Indexes, Integers, aligned_empty, frozen
+from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
+from shoal.engine.scalar import scratch
 from shoal.geometry.formulas import Rows, as_rows, cell, width
 
+_LANES = 32
 _SURVEY_BLOCKS = 64
 _ORIGIN_SAMPLE = 15
 _SQUARES, _LARGEST, _MISSING = range(-3, 0)  # These follow the column sums in a block's survey
@@ -66,8 +68,11 @@ class DensePoints(Points):
 
     def all_costs(self, centers: Floats) -> Floats:
         costs = np.empty((self.n_rows, len(centers)))
-        arguments = (self.cells, np.ascontiguousarray(centers.T), self.absolute, costs)
-        parallel(_all_costs, self.n_rows, *arguments, grain=grain(8 + centers.size / 4))
+        lanes = padded(len(centers), _LANES)
+        by_column = aligned_empty(self.n_columns * lanes, np.float64).reshape(-1, lanes)
+        by_column[:, : len(centers)], by_column[:, len(centers) :] = centers.T, 0
+        arguments = (self.cells, by_column, code_of(self), costs)
+        parallel(_all_costs, self.n_rows, *arguments, grain=grain(8 + by_column.size / 16))
         return costs
 
     def trial_costs(self) -> Callable[[Indexes, Floats], None]:
@@ -133,16 +138,45 @@ def _own_costs(
         costs[row] = simd.total(total)
 
 
+@inline
+def _pair_costs(data: Rows, row: int, other: int, by_column: Floats, first: int, code: int) -> Any:
+    """Two rows' costs at a vector of centers."""
+    costs = other_costs = simd.full(0, np.float64, _LANES)
+    for column in range(width(data)):
+        centers = simd.load(by_column, column * by_column.shape[1] + first, _LANES)
+        gaps, other_gaps = centers - cell(data, row, column), centers - cell(data, other, column)
+        if code == SQUARED:
+            costs = simd.multiply_add(gaps, gaps, costs)
+            other_costs = simd.multiply_add(other_gaps, other_gaps, other_costs)
+        else:
+            costs += gap_costs(code == ABSOLUTE, gaps)
+            other_costs += gap_costs(code == ABSOLUTE, other_gaps)
+    return costs, other_costs
+
+
 @kernel
 def _all_costs(
-    start: int, stop: int, data: Rows, by_column: Floats, absolute: bool, costs: Floats
+    start: int, stop: int, data: Rows, by_column: Floats, code: int, costs: Floats
 ) -> None:
-    for row in range(start, stop):
-        line = costs[row]
-        line[:] = 0
-        for column in range(width(data)):
-            value = cell(data, row, column)
-            if value == value:
-                for center in range(len(line)):
-                    gap = value - by_column[column, center]
-                    line[center] += abs(gap) if absolute else gap * gap
+    n_centers, tail = costs.shape[1], scratch(_LANES, np.float64)
+    for block in range(start, stop, TILE):
+        for first in range(0, n_centers, _LANES):
+            for row in range(block, min(block + TILE, stop), 2):
+                other = min(row + 1, stop - 1)
+                if code == SQUARED:
+                    pair = _pair_costs(data, row, other, by_column, first, SQUARED)
+                else:
+                    pair = _pair_costs(data, row, other, by_column, first, code)
+                _put(costs, row, first, pair[0], tail)
+                _put(costs, other, first, pair[1], tail)
+
+
+@inline
+def _put(costs: Floats, row: int, first: int, values: Any, tail: Floats) -> None:
+    if first + _LANES <= costs.shape[1]:
+        simd.store(costs, row * costs.shape[1] + first, values)
+    else:
+        simd.store(tail, 0, values)
+        line = costs[row, first:]
+        for lane in range(len(line)):
+            line[lane] = tail[lane]

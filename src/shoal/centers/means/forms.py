@@ -100,12 +100,12 @@ def outer_centers(centers: Floats, metric: str) -> Floats:
 
 
 def distances(costs: Floats, metric: str) -> Floats:
-    """The metric's distances for the loop's costs."""
+    """The metric's distances for the loop's costs, which may be overwritten."""
     if metric == "geographic":
-        angles: Floats = 2 * np.arcsin(np.minimum(1, np.sqrt(costs) / 2))
-        return EARTH_RADIUS_KM * angles
+        km: Floats = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(1, np.sqrt(costs) / 2))
+        return km
     if metric == "euclidean":
-        return np.sqrt(costs)
+        np.sqrt(costs, out=costs)
     return costs / 2 if metric == "cosine" else costs
 
 

@@ -13,25 +13,30 @@ from shoal.centers.means.sums import Means
 
 # Breaths that may fail. Sparse rows have no bounds to make a breath cheap.
 _MOST_FAILURES, _MOST_SPARSE_FAILURES = 18, 9
-_SUMMARY_FAILURES, _FAILURES_AFTER_SUMMARY = 30, 8
+_SUMMARY_FAILURES, _FAILURES_AFTER_SUMMARY = 60, 8
 _CELLS, _CELLS_PER_CLUSTER = 400, 24
+_ROUGH_TOLERANCE = 1e-4
 
 
 def refined(lloyd: Lloyd, max_iter: int, tolerance: float, rng: np.random.Generator) -> Solution:
     points, n_clusters = lloyd.points, len(lloyd.centers)
+    # Only the last run need be as fine as the user asks.
+    rough = max(tolerance, _ROUGH_TOLERANCE * points.variance())
     is_dense = isinstance(points, DensePoints)
     failures = min(1 + 4 * n_clusters // 3, _MOST_FAILURES if is_dense else _MOST_SPARSE_FAILURES)
     cells = _CELLS + _CELLS_PER_CLUSTER * n_clusters
-    if is_dense and not points.has_missing and points.n_rows >= 6 * cells:
-        lloyd.settle(min(max_iter, 2), tolerance)
+    # The more rows a cell stands for, the less a finer summary and a longer search add to the time.
+    thrift = points.n_rows // cells
+    if is_dense and not points.has_missing and thrift >= 8:
+        lloyd.settle(min(max_iter, 2), rough)
         start = lloyd.solution()
-        summary = _summary(points, start, cells, rng)
+        summary = _summary(points, start, cells * (2 if thrift >= 40 else 1), rng)
         if start.cost and summary.n_rows > n_clusters:
             scout = Lloyd(summary, start.centers)
-            breathe(scout, min(3 * failures, _SUMMARY_FAILURES), max_iter, tolerance, rng)
+            breathe(scout, min(failures + thrift // 2, _SUMMARY_FAILURES), max_iter, rough, rng)
             lloyd.restart(scout.centers)
             failures = min(1 + n_clusters // 2, _FAILURES_AFTER_SUMMARY)
-    breathe(lloyd, failures, max_iter, tolerance, rng)
+    breathe(lloyd, failures, max_iter, rough, rng)
     lloyd.settle(max_iter, tolerance / 100)
     best = lloyd.solution()
     if best.cost and hartigan.is_worthwhile(points, n_clusters):

@@ -4,6 +4,7 @@ That difference cancels where a row lies close to a center far from zero, so the
 summed again over all the columns.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,9 +18,9 @@ from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import peek
 
-_WIDE = 32
 _CANCELED = 1e-4  # A cost below this share of the center's cost at zero has lost digits
 _TIED = 1e-11
+_SAFE = 1 + 1e-8
 # With no more columns than this, summing again is cheap enough to settle every near tie.
 _FEW_COLUMNS = 256
 
@@ -33,7 +34,9 @@ class Stored(NamedTuple):
 class _Table(NamedTuple):
     by_column: Any  # Column, center; padded to whole vectors
     at_zero: Any  # Each center's cost at a row of zeros; infinite in the padding
+    moves: Any  # How far each center is from the one whose place it took
     absolute: bool
+    is_plain: bool  # Squared costs, and no cell is missing
 
 
 class SparsePoints(Points):
@@ -76,7 +79,7 @@ class SparsePoints(Points):
         return costs
 
     def all_costs(self, centers: Floats) -> Floats:
-        table = self.table(centers)
+        _enter(centers, table := self.new_table(len(centers)))
         costs = np.empty((self.n_rows, len(table.at_zero)))
         step = grain(self.per_row * len(table.at_zero) / 8)
         parallel(_all_costs, self.n_rows, self.stored, table, centers, costs, grain=step)
@@ -88,29 +91,49 @@ class SparsePoints(Points):
 
         return write
 
-    def table(self, centers: Floats) -> _Table:
-        lanes = padded(len(centers), OCTET)
+    def new_table(self, n_centers: int) -> _Table:
+        lanes = padded(n_centers, OCTET)
         by_column = aligned_empty(self.n_columns * lanes, np.float64).reshape(-1, lanes)
-        table = _Table(by_column, np.empty(lanes), self.absolute)
-        parallel(_turn, lanes // OCTET, centers, table, grain=grain(OCTET * self.n_columns))
-        return table
+        by_column.fill(0)
+        is_plain = not (self.absolute or self.has_missing)
+        return _Table(by_column, np.empty(lanes), np.empty(lanes), self.absolute, is_plain)
 
 
 class _SparseAssignment(Assignment):
+    """Skips a row until the centers' moves have used up its lead over the second nearest
+    (Hamerly, 2010)."""
+
     def __init__(self, points: SparsePoints) -> None:
         super().__init__(points.n_rows)
-        self._points = points
+        self._points, self._leads = points, np.zeros(points.n_rows)
+        self._table: _Table | None = None
 
     def assign(self, centers: Floats) -> int:
-        points, table = self._points, self._points.table(centers)
+        points = self._points
+        self._table = table = self._table or points.new_table(len(centers))
+        _enter(centers, table)
 
         def scan(start: int, stop: int) -> None:
             costs, state = np.empty(len(table.at_zero)), (self.labels, self.previous, self.changed)
-            _assign(start, stop, points.stored, table, centers, costs, *state)
+            _assign(start, stop, points.stored, table, centers, costs, self._leads, *state)
 
         step = grain(TILE * points.per_row * len(table.at_zero) / 8)
         parallel(scan, len(self.changed), grain=step)
         return int(np.bitwise_count(self.changed.view(np.uint64)).sum())
+
+    def force(self, rows: Indexes, clusters: Integers) -> None:
+        super().force(rows, clusters)
+        self._leads[rows] = 0
+
+    def renumber(self, sources: Indexes, n_before: int) -> None:
+        super().renumber(sources, n_before)
+        self._table = None
+        self._leads.fill(0)
+
+
+def _enter(centers: Floats, table: _Table) -> None:
+    step = grain(OCTET * centers.shape[1])
+    parallel(_turn, len(table.at_zero) // OCTET, centers, table, grain=step)
 
 
 @kernel
@@ -136,41 +159,63 @@ def _spread(stored: Stored, shares: Floats, moments: Floats) -> float:
 def _turn(start: int, stop: int, centers: Floats, table: _Table) -> None:
     n_centers, n_columns = centers.shape
     for first in range(start * OCTET, stop * OCTET, OCTET):
-        total = simd.full(0, np.float64, OCTET)
+        total = moves = simd.full(0, np.float64, OCTET)
         for column in range(n_columns):
             values = simd.full(0, np.float64, OCTET)
             for lane in range(OCTET):
                 at = min(first + lane, n_centers - 1) * n_columns + column
                 values = simd.select(1 << lane, peek(centers, at), values)
-            simd.store(table.by_column, column * len(table.at_zero) + first, values)
+            at = column * len(table.at_zero) + first
+            moves += gap_costs(table.absolute, values - simd.load(table.by_column, at, OCTET))
+            simd.store(table.by_column, at, values)
             total += gap_costs(table.absolute, values)
         simd.store(table.at_zero, first, total)
+        simd.store(table.moves, first, (moves if table.absolute else simd.sqrt(moves)) * _SAFE)
         table.at_zero[max(first, n_centers) : first + OCTET] = np.inf
 
 
 @inline
-def _correct(stored: Stored, row: int, table: _Table, first: int, costs: Any, total: Any) -> None:
-    """Write the row's costs at as many centers from `first` as `total`, which is 0, has lanes."""
-    own = 0.0
+def _multiply(stored: Stored, row: int, table: _Table, first: int, costs: Any, octets: int) -> None:
+    """Write the row's squared costs at one to four octets of centers, in one pass over it."""
+    lanes, own = len(costs), 0.0
+    one = two = three = four = simd.full(0, np.float64, OCTET)
     for entry in range(stored.starts[row], stored.starts[row + 1]):
-        value = peek(stored.values, entry)
-        at = peek(stored.columns, entry) * len(table.at_zero) + first
-        center = simd.load(table.by_column, at, total)
-        if table.absolute or value != value:
-            total += gap_costs(table.absolute, center - value) - gap_costs(table.absolute, center)
-        else:
-            total += center * (-2 * value)
-            own += value * value
-    simd.store(costs, first, total + own + simd.load(table.at_zero, first, total))
+        value, at = peek(stored.values, entry), peek(stored.columns, entry) * lanes + first
+        own += value * value
+        one = simd.multiply_add(simd.load(table.by_column, at, OCTET), value, one)
+        if octets > 1:
+            two = simd.multiply_add(simd.load(table.by_column, at + 8, OCTET), value, two)
+        if octets > 2:
+            three = simd.multiply_add(simd.load(table.by_column, at + 16, OCTET), value, three)
+        if octets > 3:
+            four = simd.multiply_add(simd.load(table.by_column, at + 24, OCTET), value, four)
+    for at in range(first, first + octets * OCTET, OCTET):
+        simd.store(costs, at, own - 2 * one + simd.load(table.at_zero, at, OCTET))
+        one, two, three = two, three, four
 
 
 @helper
 def _rough_costs(stored: Stored, row: int, table: _Table, costs: Floats) -> None:
-    wide_end = len(costs) // _WIDE * _WIDE
-    for first in range(0, wide_end, _WIDE):
-        _correct(stored, row, table, first, costs, simd.full(0, np.float64, _WIDE))
-    for first in range(wide_end, len(costs), OCTET):
-        _correct(stored, row, table, first, costs, simd.full(0, np.float64, OCTET))
+    if table.is_plain:
+        for first in range(0, len(costs), 4 * OCTET):
+            # Constant counts give each case a loop without branches.
+            if first + OCTET == len(costs):
+                _multiply(stored, row, table, first, costs, 1)
+            elif first + 2 * OCTET == len(costs):
+                _multiply(stored, row, table, first, costs, 2)
+            elif first + 3 * OCTET == len(costs):
+                _multiply(stored, row, table, first, costs, 3)
+            else:
+                _multiply(stored, row, table, first, costs, 4)
+        return
+    for first in range(0, len(costs), OCTET):
+        total = simd.full(0, np.float64, OCTET)
+        for entry in range(stored.starts[row], stored.starts[row + 1]):
+            at = peek(stored.columns, entry) * len(costs) + first
+            center = simd.load(table.by_column, at, OCTET)
+            gaps = center - peek(stored.values, entry)
+            total += gap_costs(table.absolute, gaps) - gap_costs(table.absolute, center)
+        simd.store(costs, first, total + simd.load(table.at_zero, first, OCTET))
 
 
 @helper
@@ -193,18 +238,28 @@ def _assign(
     table: _Table,
     centers: Floats,
     costs: Floats,
+    leads: Floats,
     labels: Integers,
     previous: Integers,
     changed: Integers,
 ) -> None:
     changed[start:stop] = 0
-    for row in range(start * TILE, min(stop * TILE, len(stored.starts) - 1)):
+    longest = largest = 0.0
+    for center in range(len(centers)):
+        longest, largest = max(longest, table.moves[center]), max(largest, table.at_zero[center])
+    for row in range(start * TILE, min(stop * TILE, len(leads))):
+        leads[row] -= longest + table.moves[labels[row]]
+        if leads[row] > 0:
+            continue
         _rough_costs(stored, row, table, costs)
         label, best, second = 0, np.inf, np.inf
         for center in range(len(centers)):
             second = min(second, max(best, costs[center]))
             label = center if costs[center] < best else label
             best = min(best, costs[center])
+        error = _TIED * (abs(best) + largest)
+        near, far = best + error, max(0.0, second - error) / _SAFE
+        leads[row] = far - near if table.absolute else math.sqrt(far) - math.sqrt(near)
         limit = best + _TIED * (abs(best) + table.at_zero[label])
         is_canceled = best < _CANCELED * table.at_zero[label]
         if second <= limit and (is_canceled or centers.shape[1] <= _FEW_COLUMNS):

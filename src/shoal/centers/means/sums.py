@@ -9,21 +9,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.centers.means.cells import OCTET, TILE, grain, octet, octet_at, padded, weight_of
+from shoal.centers.means.cells import OCTET, TILE, fetch_row, grain, octet, octet_at, padded
 from shoal.centers.means.points import Assignment, Points
 from shoal.centers.means.sparse import SparsePoints, Stored
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, aligned_empty
+from shoal.engine.arrays import Floats, Indexes, Integers, aligned_empty
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import lowest_bit, peek, scratch, without_lowest
 from shoal.engine.threads import thread_count
-from shoal.geometry.formulas import Rows, as_rows, width
+from shoal.geometry.formulas import Rows, as_rows
 
 # The parts of a cluster's totals: the sums, their rounding errors, and any missing cells' weight.
 _SUM, _ERROR, _ABSENT = range(3)
 # The entries of a cluster's record, after its weight and that weight's error.
 _ROWS, _TOUCHED = 2, 3
+# Rows that move lie scattered in memory, so they are queued and fetched ahead.
+_QUEUE, _AHEAD = 4096, 48
 
 
 class _Moves(NamedTuple):
@@ -79,7 +81,8 @@ class Means:
         return self._records[:, 0]
 
     def sums(self) -> Floats:
-        return self._totals[:, :_ABSENT, : self._points.n_columns].sum(axis=1)
+        sums: Floats = self._totals[:, :_ABSENT, : self._points.n_columns].sum(axis=1)
+        return sums
 
     def refit(self, centers: Floats) -> float:
         """Move the centers in place, and return the sum of their squared moves."""
@@ -110,19 +113,42 @@ def _two_sum(total: Any, term: Any) -> Any:
 
 
 @inline
-def _concerned(moves: _Moves, tile: int, sign: int, first: int, end: int) -> Any:
-    """The tile's rows that join (sign 1) or leave (-1) these clusters, and the labels to read."""
-    labels = moves.labels if sign > 0 else moves.previous
-    clusters = simd.load(labels, tile * TILE, TILE)
-    return moves.changed[tile] & (clusters >= first) & (clusters < end), labels
+def _queue(moves: _Moves, tile: int, first: int, end: int, queue: Integers) -> tuple[int, int]:
+    """List, from this tile on, a batch of the rows that leave or join these clusters.
+
+    Each takes two entries: the row, and the cluster, inverted if it leaves. Returns the next tile
+    and the number of entries.
+    """
+    size = 0
+    while tile < len(moves.changed) and size <= len(queue) - 4 * TILE:
+        changed = peek(moves.changed, tile)
+        for flip in range(-1, 1 if changed else -1):
+            labels = moves.previous if flip else moves.labels
+            clusters = simd.load(labels, tile * TILE, TILE)
+            lanes = changed & (clusters >= first) & (clusters < end)
+            while lanes:
+                place, lanes = tile * TILE + lowest_bit(lanes), without_lowest(lanes)
+                queue[size], queue[size + 1] = peek(moves.rows, place), peek(labels, place) ^ flip
+                size += 2
+        tile += 1
+    return tile, size
 
 
 @inline
-def _record(records: Floats, cluster: Any, sign: int, weight: float) -> None:
-    records[cluster, _SUM], lost = _two_sum(records[cluster, _SUM], weight)
-    records[cluster, _ERROR] += lost
-    records[cluster, _ROWS] += sign * (weight != 0)
-    records[cluster, _TOUCHED] = 1
+def _take(moves: _Moves, queue: Integers, at: int, records: Floats) -> tuple[int, int, float]:
+    """A queued row, its cluster and its signed weight, which goes on the cluster's record."""
+    row, code = peek(queue, at), peek(queue, at + 1)
+    cluster, sign = code ^ (code >> 63), 1 | (code >> 63)
+    record, weight = records[np.uint64(cluster)], np.float64(sign)
+    record[_TOUCHED] = 1
+    if len(moves.weights):
+        weight *= peek(moves.weights, row)
+        record[_SUM], lost = _two_sum(record[_SUM], weight)
+        record[_ERROR] += lost
+        record[_ROWS] += sign * (weight != 0)
+    else:
+        record[_SUM] = record[_ROWS] = record[_SUM] + weight
+    return row, cluster, weight
 
 
 @inline
@@ -137,25 +163,25 @@ def _wipe_empty(totals: Floats, records: Floats, first: int, end: int) -> None:
 def _move_dense(
     first: int, end: int, data: Rows, moves: _Moves, totals: Floats, records: Floats
 ) -> None:
-    _, parts, span = totals.shape
-    for tile in range(len(moves.changed)):
-        for sign in range(-1, 2 if moves.changed[tile] else -1, 2):
-            lanes, labels = _concerned(moves, tile, sign, first, end)
-            while lanes:
-                place, lanes = tile * TILE + lowest_bit(lanes), without_lowest(lanes)
-                row, cluster = peek(moves.rows, place), np.uint32(peek(labels, place))
-                weight = sign * weight_of(moves.weights, row)
-                _record(records, cluster, sign, weight)
-                for column in range(0, width(data), OCTET):
-                    at, terms = cluster * parts * span + column, octet(data, row, column) * weight
-                    if parts > _ABSENT:
-                        absent = simd.load(totals, at + _ABSENT * span, OCTET)
-                        absent = simd.select(terms == terms, absent, absent + weight)
-                        simd.store(totals, at + _ABSENT * span, absent)
-                        terms = simd.select(terms == terms, terms, 0)
-                    total, lost = _two_sum(simd.load(totals, at, OCTET), terms)
-                    simd.store(totals, at, total)
-                    simd.store(totals, at + span, simd.load(totals, at + span, OCTET) + lost)
+    (_, parts, span), queue, tile = totals.shape, scratch(_QUEUE, np.int64), 0
+    while tile < len(moves.changed):
+        tile, size = _queue(moves, tile, first, end, queue)
+        for entry in range(0, size, 2):
+            fetch_row(data, peek(queue, min(entry + _AHEAD, size - 2)))
+            row, cluster, weight = _take(moves, queue, entry, records)
+            at, column = cluster * parts * span, 0
+            while column < span:
+                terms = octet(data, row, column) * weight
+                if parts > _ABSENT:
+                    absent = simd.load(totals, at + _ABSENT * span, OCTET)
+                    absent = simd.select(terms == terms, absent, absent + weight)
+                    simd.store(totals, at + _ABSENT * span, absent)
+                    terms = simd.select(terms == terms, terms, 0)
+                errors = simd.load(totals, at + span, OCTET)
+                total, lost = _two_sum(simd.load(totals, at, OCTET), terms)
+                simd.store(totals, at, total)
+                simd.store(totals, at + span, errors + lost)
+                at, column = at + OCTET, column + OCTET
     _wipe_empty(totals, records, first, end)
 
 
@@ -163,20 +189,19 @@ def _move_dense(
 def _move_sparse(
     first: int, end: int, data: Stored, moves: _Moves, totals: Floats, records: Floats
 ) -> None:
-    for tile in range(len(moves.changed)):
-        for sign in range(-1, 2 if moves.changed[tile] else -1, 2):
-            lanes, labels = _concerned(moves, tile, sign, first, end)
-            while lanes:
-                row, lanes = tile * TILE + lowest_bit(lanes), without_lowest(lanes)
-                own, weight = totals[labels[row]], sign * weight_of(moves.weights, row)
-                _record(records, labels[row], sign, weight)
-                for entry in range(data.starts[row], data.starts[row + 1]):
-                    column, value = np.uint32(peek(data.columns, entry)), peek(data.values, entry)
-                    if value != value:
-                        own[_ABSENT, column] += weight
-                    else:
-                        own[_SUM, column], lost = _two_sum(own[_SUM, column], value * weight)
-                        own[_ERROR, column] += lost
+    queue, tile = scratch(_QUEUE, np.int64), 0
+    while tile < len(moves.changed):
+        tile, size = _queue(moves, tile, first, end, queue)
+        for at in range(0, size, 2):
+            row, cluster, weight = _take(moves, queue, at, records)
+            own = totals[cluster]
+            for entry in range(data.starts[row], data.starts[row + 1]):
+                column, value = np.uint32(peek(data.columns, entry)), peek(data.values, entry)
+                if value != value:
+                    own[_ABSENT, column] += weight
+                else:
+                    own[_SUM, column], lost = _two_sum(own[_SUM, column], value * weight)
+                    own[_ERROR, column] += lost
     _wipe_empty(totals, records, first, end)
 
 

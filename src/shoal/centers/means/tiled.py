@@ -17,26 +17,32 @@ from shoal.geometry.formulas import as_rows
 # The largest cell is scaled to this power of two, which leaves float32 room for its square.
 _TOP_EXPONENT = 40
 _RINGS = 16
-_FEWEST_BOUNDED_ROWS = 2048
+_FEWEST_BOUNDED_ROWS, _FEWEST_BOUNDED_CELLS = 512, 22_000
 # Bounds may take this many float32 for each row, or in all.
 _BOUNDS_PER_ROW, _BOUNDS_IN_ALL = 32, 2**26
+
+
+def code_of(points: Points) -> int:
+    if points.absolute:
+        return tiles.ABSOLUTE
+    return tiles.SQUARED_WITH_MISSING if points.has_missing else tiles.SQUARED
 
 
 class TiledAssignment(Assignment):
     def __init__(self, points: Points, reach: Floats | None, once: bool) -> None:
         super().__init__(points.n_rows)
         self._data, self._origin = as_rows(points.data), points.origin
-        self._may_bound = not once and points.n_rows >= _FEWEST_BOUNDED_ROWS
+        fewest = max(_FEWEST_BOUNDED_ROWS, _FEWEST_BOUNDED_CELLS // (points.n_columns + 10))
+        self._may_bound = not once and points.n_rows >= fewest
         largest = points.largest
         if reach is not None:
             largest = max(largest, np.abs(reach - points.origin).max())
         self._scale = math.ldexp(1, min(1000, _TOP_EXPONENT - math.frexp(largest)[1]))
-        code = tiles.SQUARED_WITH_MISSING if points.has_missing else tiles.SQUARED
         cells = aligned_empty(len(self.rows) * points.n_columns, np.float32)
         self.tiles = tiles.Tiles(
             cells.reshape(-1, points.n_columns, TILE),
             np.empty(len(self.changed), np.float32),
-            tiles.ABSOLUTE if points.absolute else code,
+            code_of(points),
         )
         self._fill()
         self._nearest = np.empty(len(self.rows) * self._may_bound, np.float32)

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.centers.means.cells import OCTET, TILE, gap_cost, gap_costs, octet, octet_at
+from shoal.centers.means.cells import OCTET, TILE, fetch_row, gap_cost, gap_costs, octet, octet_at
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Integers, Reals
 from shoal.engine.kernel import helper, inline, kernel
@@ -53,6 +53,8 @@ def fill_tiles(
     n_columns, block = width(data), scratch(_BLOCK, np.float32)
     for tile in range(start, stop):
         lengths = simd.full(0, np.float32, TILE)
+        for place in range((tile + 1) * TILE, min(tile + 2, stop) * TILE):
+            fetch_row(data, peek(rows, place))
         for first in range(0, n_columns, OCTET):
             shift = octet_at(origin, first, n_columns - first)
             for lane in range(TILE):

@@ -38,6 +38,7 @@ def route(request, monkeypatch):
         return
     monkeypatch.setattr(budget, "_MOST_CELLS", 50)
     monkeypatch.setattr(points, "_SMALLEST_REBUILT", 8)
+    monkeypatch.setattr(points, "_LEAST_ROUND_WORK", 0 if request.param == "rounds" else math.inf)
     cost = math.inf if request.param == "tree" else 0.0
     monkeypatch.setattr(
         points, "_other_cost", lambda forest, _: math.inf if forest.method >= WARD else cost
@@ -45,7 +46,7 @@ def route(request, monkeypatch):
     for module in (rounds, run, triangle):
         monkeypatch.setattr(module, "STRIP", 50)
     if request.param == "chain":
-        monkeypatch.setattr(rounds, "_POOR_YIELD", 1)
+        monkeypatch.setattr(rounds, "_SEARCHES_PER_MERGE", -1000)
         monkeypatch.setattr(run, "_FEWEST_ROWS", 24)
         monkeypatch.setattr(run, "_SMALLEST_COMPACTED", 8)
 

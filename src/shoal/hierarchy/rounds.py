@@ -20,41 +20,44 @@ from shoal.hierarchy.budget import pairs_fit
 from shoal.hierarchy.forest import Forest, count_clusters, merge
 from shoal.hierarchy.methods import overflow_error
 
-# The share of the clusters, those with the lowest bounds, that are kept up to date.
-_WATCHED = 0.3
-# A round is a failure if it merges no more than one in this many of the clusters.
-_POOR_YIELD = 150
+# Only the clusters with the lowest bounds are kept up to date: this many for each recent merge.
+_WATCHED_PER_MERGE = 8
+_FEWEST_WATCHED = 256
+# The searches that a merge may cost, counted in clusters of the mean size.
+_SEARCHES_PER_MERGE = 12
 
 
 def merge_in_rounds(forest: Forest, space: Space) -> None:
-    """Stops early where few pairs are mutual, as when one cluster takes in the others in turn."""
+    """Stops early if merges cost too much, as when one cluster takes in the others in turn."""
     partners, bounds = np.full(space.size, -1), np.zeros(space.size)
-    while not pairs_fit(count := count_clusters(forest), space.size):
+    watched, credit = space.size, 1.5 * space.size
+    while credit > 0 and not pairs_fit(count := count_clusters(forest), space.size):
         clusters = np.flatnonzero(forest.masses)
-        is_due = np.zeros(space.size, bool)
-        is_due[clusters] = bounds[clusters] <= np.quantile(
-            bounds[clusters], _WATCHED, method="lower"
-        )
-        due = np.flatnonzero(is_due & (partners < 0))
-        partners[due], bounds[due] = _nearest(forest, space, due, clusters)
+        limit = np.partition(bounds[clusters], min(watched, count) - 1)[min(watched, count) - 1]
+        due = clusters[(bounds[clusters] <= limit) & (partners[clusters] < 0)]
+        down, across = Group.of(forest, due), Group.of(forest, clusters)
+        partners[due], bounds[due] = _nearest(forest, space, due, down, clusters, across)
         if np.isinf(bounds).any():
             raise overflow_error()
         _merge_mutual(forest, partners, bounds, np.zeros(space.size, bool))
         report("merging", int(forest.n_merges[0]), space.size - 1)
-        if count - count_clusters(forest) <= count // _POOR_YIELD:
-            return
+        merges = count - count_clusters(forest)
+        watched = max(_FEWEST_WATCHED, _WATCHED_PER_MERGE * merges)
+        # A round's own overhead is about that of searching for a band.
+        cost = max(len(down.members), BAND)
+        earned = _SEARCHES_PER_MERGE * merges * len(across.members) / count
+        credit = min(credit + earned - cost, space.size)
 
 
 def _nearest(
-    forest: Forest, space: Space, due: Indexes, clusters: Indexes
+    forest: Forest, space: Space, due: Indexes, down: Group, clusters: Indexes, across: Group
 ) -> tuple[Indexes, Floats]:
-    down, across = Group.of(forest, due), Group.of(forest, clusters)
-    if isinstance(space, TreeSpace) and len(across.members) == len(clusters):
+    if isinstance(space, TreeSpace) and len(across.members) == len(clusters) == len(due):
         found = space.nearest(2, rows=due, members=forest.masses > 0)
         picks = np.arange(len(due)), (found.rows[:, 0] == due).astype(np.intp)
         return found.rows[picks], found.distances[picks]
     partners, distances = np.full(len(due), -1), np.full(len(due), math.inf)
-    bands = down.runs(BAND)
+    bands = down.runs(BAND if len(down.members) > 4 * BAND else BAND // 4)
     strips = [
         (clusters[first:last], across.part(first, last)) for first, last in across.runs(STRIP)
     ]

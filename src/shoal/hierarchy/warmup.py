@@ -3,20 +3,29 @@
 import numpy as np
 from scipy.sparse import eye_array
 
+from shoal.geometry.backings import make_space
 from shoal.geometry.warmup import sample_inputs
 from shoal.hierarchy.agglomerative import fit_agglomerative
+from shoal.hierarchy.chain.run import merge_by_chain
 from shoal.hierarchy.cut import cut_tree
+from shoal.hierarchy.forest import new_forest
 from shoal.hierarchy.linkage import linkage
+from shoal.hierarchy.methods import AVERAGE
 
 
 def exercise() -> None:
     for X, metric, _ in sample_inputs():
         for method in ("single", "average", "ward", "centroid"):
             linkage(X, method, metric)
-    # Enough rows for the index to be rebuilt and the table compacted.
-    points = np.random.default_rng(0).normal(size=(1000, 20))
-    for method in ("ward", "centroid", "average"):
-        linkage(points, method)
-        linkage(points[:, :2], method)
+    # Enough rows for rounds in the tree, in both of its precisions.
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(7000, 2))
+    for X in (points, points @ rng.normal(size=(2, 20))):
+        for method in ("ward", "average"):
+            linkage(X, method)
+    space = make_space(points[:1000])
+    merge_by_chain(new_forest(space.size, AVERAGE), space)
+    # Too many clusters for a matrix, under a metric that has no tree of centers.
+    linkage(rng.integers(4, size=(9000, 12)), "complete", "hamming")
     cut_tree(linkage(points[:20, :2], "average", optimal_ordering=True), height=1)
     fit_agglomerative(points, connectivity=eye_array(len(points), k=1))

@@ -190,13 +190,11 @@ def _mark_heights(
         return
     (ax.axvline if is_sideways else ax.axhline)(cut, color=ACCENT, linestyle="--", linewidth=1.2)
     ax.annotate(
-        f"cut at {cut:.4g}",
+        f"cut at {cut:.4g}" if is_sideways else f"cut at\n{cut:.4g}",
         (cut, 1) if is_sideways else (1, cut),
         xycoords=ax.get_xaxis_transform() if is_sideways else ax.get_yaxis_transform(),
-        xytext=(4, -2) if is_sideways else (0, 4),
+        xytext=(4, 0),
         textcoords="offset points",
-        ha="left" if is_sideways else "right",
-        va="top" if is_sideways else "bottom",
+        va="top" if is_sideways else "center",
         color=ACCENT,
-        bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1},
     )

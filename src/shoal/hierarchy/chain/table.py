@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.kernel import helper, inline, kernel
+from shoal.engine.prefetch import prefetch
 from shoal.engine.scalar import peek
 from shoal.hierarchy.forest import Forest, merge, share_of
 from shoal.hierarchy.least import LANES, least
@@ -91,9 +92,11 @@ def place(table: Table, block: Floats, batch: Indexes, columns: Indexes) -> None
 @kernel
 def mirror(start: int, stop: int, table: Table, others: Indexes, batch: Indexes) -> None:
     """Give the batch's new rows their entries for clusters that were open already."""
-    for other in others[start:stop]:
+    for at in range(start, stop):
+        other, ahead = others[at], base_of(table, others[min(at + 1, stop - 1)])
         source = base_of(table, other)
         for column in batch:
+            prefetch(table.cells, ahead + column)
             table.cells[base_of(table, column) + other] = peek(table.cells, source + column)
 
 

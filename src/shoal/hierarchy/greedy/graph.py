@@ -24,11 +24,11 @@ from shoal.hierarchy.forest import (
     share_of,
 )
 from shoal.hierarchy.greedy.queue import (
-    PARTNER,
     Queue,
     arrange,
     mark_merged,
     new_queue,
+    renew,
     renew_top,
     top,
 )
@@ -75,7 +75,8 @@ def _start(lists: _Lists, queue: Queue) -> None:
     for end, owner in enumerate(lists.owners):
         lists.following[end], lists.heads[owner] = lists.heads[owner], end
     for cluster in range(len(lists.heads)):
-        queue.states[cluster, PARTNER], queue.distances[cluster], _ = _nearest(lists, cluster)
+        partner, length, _ = _nearest(lists, cluster)
+        renew(queue, cluster, partner, length, 0)
 
 
 @kernel

@@ -5,11 +5,12 @@ member of two clusters. The rest of the work is then left to an algorithm that n
 """
 
 import math
+import sys
 
 import numpy as np
 
 from shoal.engine.arrays import Floats
-from shoal.engine.kernel import kernel
+from shoal.engine.kernel import helper, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
 from shoal.geometry import formulas
@@ -20,11 +21,13 @@ from shoal.hierarchy.budget import pairs_fit
 from shoal.hierarchy.forest import Forest, count_clusters, merge, move_center
 from shoal.hierarchy.greedy.index import Index, build_index, merge_centers, rebuilt
 from shoal.hierarchy.greedy.queue import (
-    PARTNER,
     Queue,
     arrange,
+    current_partner,
+    drop_absorbed,
     mark_merged,
     new_queue,
+    renew,
     renew_top,
     top,
 )
@@ -35,6 +38,11 @@ _ROWS_PER_COLUMN = 40
 _SEARCHES_PER_MERGE = 3
 _PROBES = 32
 _SMALLEST_REBUILT = 256
+# Rounds go on while they merge one in this many of the clusters, and threads have enough to share.
+_POOR_YIELD = 25
+_LEAST_ROUND_WORK = 500_000
+# A round leaves merges this many times higher than its lowest, whose drift would blunt searches.
+_ROUND_RANGE = 1e8
 # The most work between two chances to stop.
 _MOST_WORK = 5e7
 
@@ -54,11 +62,23 @@ def merge_points(forest: Forest, space: TreeSpace) -> None:
         return
     grain = int(200_000 / work) + 1
     parallel(_find_partners, count, 1, queue, index, *state, grain=grain, stage="finding neighbors")
+    is_yielding = forest.method == WARD
+    while is_yielding and count > 1 and count * work > _LEAST_ROUND_WORK:
+        limit = min(_ROUND_RANGE * float(queue.distances[:count].min()), sys.float_info.max)
+        _merge_mutual(limit, queue, index, forest, offsets)
+        is_yielding = count - count_clusters(forest) > count // _POOR_YIELD
+        count = count_clusters(forest)
+        report("merging", space.size - count, space.size - 1)
+        drop_absorbed(queue)
+        if _SMALLEST_REBUILT < count <= len(index.tree.leaves.order) // 2:
+            index = rebuilt(index, forest)
+        parallel(_find_partners, count, 1, queue, index, *state, grain=grain, stage="searching")
     arrange(queue)
     while count > 1:
         indexed = len(index.tree.leaves.order)
         if _SMALLEST_REBUILT < count <= indexed // 2:
             index, indexed = rebuilt(index, forest), count
+            drop_absorbed(queue)
             arrange(queue)
         goal = indexed // 2 if indexed // 2 > _SMALLEST_REBUILT else 1
         cost = math.inf if forest.method >= WARD else _other_cost(forest, n_columns)
@@ -110,13 +130,42 @@ def _find_partners(
     forest: Forest,
     offsets: Floats,
 ) -> float:
-    clusters = queue.clusters
     work = 0.0
     for at in range(start * stride, stop * stride, stride):
-        found = nearest(index, gauge, forest, offsets, clusters[at] + 0)
-        queue.states[clusters[at], PARTNER], queue.distances[at] = found.partner, found.distance
-        work += found.work
+        cluster = queue.clusters[at] + 0
+        if current_partner(queue, cluster) < 0:
+            found = nearest(index, gauge, forest, offsets, cluster)
+            renew(queue, at, found.partner, found.distance, forest.n_merges[0])
+            work += found.work
     return work
+
+
+@kernel
+def _merge_mutual(
+    limit: float, queue: Queue, index: Index, forest: Forest, offsets: Floats
+) -> None:
+    """Under a reducible rule these pairs can merge at once, and threads can share the searches."""
+    for at in range(queue.length[0]):
+        cluster, height = queue.clusters[at] + 0, queue.distances[at]
+        partner = current_partner(queue, cluster)
+        if partner >= 0 and height <= limit and current_partner(queue, partner) == cluster:
+            _merge_pair(queue, index, forest, offsets, cluster, partner, height)
+
+
+@helper
+def _merge_pair(
+    queue: Queue,
+    index: Index,
+    forest: Forest,
+    offsets: Floats,
+    kept: int,
+    absorbed: int,
+    height: float,
+) -> None:
+    merge_centers(index, forest, kept, absorbed)
+    move_center(forest, index.tree.leaves.rows, offsets, kept, absorbed)
+    merge(forest, kept, absorbed, height)
+    mark_merged(queue, kept, absorbed, forest.n_merges[0])
 
 
 @kernel
@@ -136,10 +185,7 @@ def _merge_closest(
         if height == math.inf:
             return -1.0
         if partner >= 0:
-            merge_centers(index, forest, cluster, partner)
-            move_center(forest, index.tree.leaves.rows, offsets, cluster, partner)
-            merge(forest, cluster, partner, height)
-            mark_merged(queue, cluster, partner, forest.n_merges[0])
+            _merge_pair(queue, index, forest, offsets, cluster, partner, height)
         found = nearest(index, gauge, forest, offsets, cluster)
         renew_top(queue, found.partner, found.distance, forest.n_merges[0])
         work += found.work

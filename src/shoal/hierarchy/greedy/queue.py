@@ -12,7 +12,7 @@ from shoal.engine.arrays import Floats, Integers
 from shoal.engine.kernel import helper, inline, kernel
 
 # The columns of `Queue.states`. Times are counts of merges.
-PARTNER, _LOOKED, _CHANGED = range(3)
+_PARTNER, _LOOKED, _CHANGED = range(3)
 _ABSORBED = 2**31 - 1
 _BRANCHES = 4
 
@@ -25,21 +25,26 @@ class Queue(NamedTuple):
 
 
 def new_queue(size: int, clusters: Integers) -> Queue:
-    """Set each entry's distance and partner, and then call `arrange`."""
+    """Give each entry a partner with `renew`, and then call `arrange`."""
     count = len(clusters)
     states = np.zeros((size, 4), np.int32)
+    states[:, _PARTNER] = -1
     return Queue(np.empty(count), clusters.astype(np.int32), np.array([count], np.int64), states)
 
 
 @kernel
-def arrange(queue: Queue) -> None:
-    """Drop the absorbed clusters, and put the others in heap order."""
+def drop_absorbed(queue: Queue) -> None:
+    """This keeps the order of the entries, but not the heap."""
     count = 0
     for at in range(queue.length[0]):
         queue.distances[count], queue.clusters[count] = queue.distances[at], queue.clusters[at]
         count += queue.states[queue.clusters[at], _CHANGED] != _ABSORBED
     queue.length[0] = count
-    for at in range((count - 2) // _BRANCHES, -1, -1):
+
+
+@kernel
+def arrange(queue: Queue) -> None:
+    for at in range((queue.length[0] - 2) // _BRANCHES, -1, -1):
         _sift_down(queue, at, queue.distances[at], queue.clusters[at])
 
 
@@ -50,10 +55,17 @@ def top(queue: Queue) -> tuple[int, int, float]:
     while states[queue.clusters[0], _CHANGED] == _ABSORBED:
         last = queue.length[0] = queue.length[0] - 1
         _sift_down(queue, np.int64(0), queue.distances[last], queue.clusters[last])
-    cluster = queue.clusters[0]
-    partner = states[cluster, PARTNER]
-    is_current = partner >= 0 and states[partner, _CHANGED] <= states[cluster, _LOOKED]
-    return cluster + 0, partner if is_current else -1, queue.distances[0]
+    cluster = queue.clusters[0] + 0
+    return cluster, current_partner(queue, cluster), queue.distances[0]
+
+
+@inline
+def current_partner(queue: Queue, cluster: int) -> Any:
+    """The cluster's partner, or -1 if either has changed since it looked."""
+    states = queue.states
+    partner = states[cluster, _PARTNER]
+    changed = max(states[partner, _CHANGED], states[cluster, _CHANGED])
+    return partner if changed <= states[cluster, _LOOKED] else -1
 
 
 @inline
@@ -62,10 +74,15 @@ def mark_merged(queue: Queue, kept: int, absorbed: int, time: int) -> None:
 
 
 @inline
+def renew(queue: Queue, at: int, partner: int, distance: float, time: int) -> None:
+    cluster, queue.distances[at] = queue.clusters[at], distance
+    queue.states[cluster, _PARTNER], queue.states[cluster, _LOOKED] = partner, time
+
+
+@inline
 def renew_top(queue: Queue, partner: int, distance: float, time: int) -> None:
-    cluster = queue.clusters[0]
-    queue.states[cluster, PARTNER], queue.states[cluster, _LOOKED] = partner, time
-    _sift_down(queue, np.int64(0), distance, cluster)
+    renew(queue, 0, partner, distance, time)
+    _sift_down(queue, np.int64(0), distance, queue.clusters[0])
 
 
 @helper

@@ -72,6 +72,8 @@ def test_a_matrix_may_carry_classes(prepared):
         (NAMED.replace("b,5,0,4", "b,5,0,far"), 'Line 3, cell 4 holds "far"'),
         (NAMED.replace("7", "-7"), "points 2 and 4 is -7"),
         (NAMED.replace("0", "9"), "similarities"),
+        (",a,b,c\na,9\nb,6,9\nc,5,4,9\n", "similarities"),
+        (BARE.replace("0,5", "0,NA").replace("5,0", "NA,0"), "Line 2, cell 1"),
         ("x,y\n" + "1,2\n" * 20, "square matrix or one triangle"),
     ],
 )

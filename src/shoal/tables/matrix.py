@@ -20,6 +20,9 @@ _Floats = NDArray[np.float64]
 class Matrix:
     distances: _Floats
     table: Table  # One row per point.
+    # As typed, where the file has them. A triangle without its diagonal may lack the first or last.
+    row_names: tuple[str, ...] = ()
+    column_names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def read_matrix(grid: Grid, decimal: DecimalMark) -> Matrix:
     """The matrix of a grid that the user says is one. It may be asymmetric."""
     readings = list(_readings(grid, decimal))
     if not readings:
-        raise ValueError(_why_no_matrix(grid, decimal))
+        raise ValueError(why_no_matrix(grid, decimal))
     reading = next((each for each in readings if _is_plain(each.distances)), readings[0])
     distances = reading.distances
     if distances.diagonal().all() and (distances.diagonal() >= distances.max(axis=1)).all():
@@ -108,7 +111,19 @@ def _is_near_square(grid: Grid) -> bool:
     return -3 <= len(grid) - grid.cells.width <= _MOST_ROWS_ABOVE
 
 
-def _readings(grid: Grid, decimal: DecimalMark) -> Iterator[_Reading]:
+def possible_matrices(grid: Grid, decimal: DecimalMark, similarities: bool) -> Iterator[Matrix]:
+    """Each way to read the grid as a matrix, unchecked, the likeliest first. If no way fills every
+    cell, the gaps are NaN."""
+    readings = list(_readings(grid, decimal, similarities))
+    if not similarities:
+        readings.sort(key=lambda reading: not _is_plain(reading.distances))
+    for reading in readings or _readings(grid, decimal, similarities, has_gaps=True):
+        yield _matrix(reading, grid, decimal)
+
+
+def _readings(
+    grid: Grid, decimal: DecimalMark, similarities: bool = False, has_gaps: bool = False
+) -> Iterator[_Reading]:
     if not _is_near_square(grid):
         return
     values, is_word = _parse(grid, decimal)
@@ -122,22 +137,36 @@ def _readings(grid: Grid, decimal: DecimalMark) -> Iterator[_Reading]:
     has_blank_corner = not (present[start, 0] or is_word[start, 0])
     if has_blank_corner and min(len(grid) - start, end) > 1 and present[start + 1, 1]:
         corners.insert(0, corners.pop(2))
+    # Under a corner that is a number, a first row with gaps is data, not names.
+    is_gap = ~(present | is_word)
+    if present[start, 0] and is_gap[start, :end].any() and present[start, 1:end].any():
+        corners = corners[:1]
     for top, left in corners:
         block = values[top:, left:end]
         if block.size and not is_word[top:, left:].any():
-            for down, right in (0, 0), (1, 0), (0, 1):
-                if (square := _complete(block, down, right)) is not None:
+            has_diagonal = bool(top and left) and _rows_match_header(grid, top)
+            for down, right in [(0, 0)] if has_diagonal else [(0, 0), (1, 0), (0, 1)]:
+                square = _complete(block, down, right, similarities, has_gaps, has_diagonal)
+                if square is not None:
                     # A named lower triangle without its diagonal opens with a bare name.
                     is_named = down and left and top and _is_bare_name(grid, top - 1)
                     yield _Reading(top - bool(is_named), left, square, bool(down and not is_named))
+
+
+def _rows_match_header(grid: Grid, top: int) -> bool:
+    names = [cell.strip() for cell in grid.cells[top:, 0].fill_null("")]
+    return [cell.strip() for cell in grid.texts(top - 1)[1 : len(names) + 1]] == names
 
 
 def _is_bare_name(grid: Grid, row: int) -> bool:
     return not any(cell.strip() for cell in grid.texts(row)[1:])
 
 
-def _complete(block: _Floats, down: int, right: int) -> _Floats | None:
-    """The whole matrix, if the block, so shifted, fills it or exactly one triangle of it."""
+def _complete(
+    block: _Floats, down: int, right: int, similarities: bool, has_gaps: bool, has_diagonal: bool
+) -> _Floats | None:
+    """The whole matrix, if the block, so shifted, fills it or exactly one triangle of it. With
+    `has_gaps`, it need only have the right diagonal."""
     rows, columns = block.shape
     n = max(rows + down, columns + right)
     square = np.full((n, n), np.nan)
@@ -147,11 +176,15 @@ def _complete(block: _Floats, down: int, right: int) -> _Floats | None:
     halves = absent[below], absent[below.T]
     is_whole = not any(half.any() for half in halves) and not (down or right)
     is_triangle = any(a.all() and not b.any() for a, b in (halves, halves[::-1]))
-    # A triangle's diagonal is zero or left out. Anything else belongs one cell over.
-    if n < 2 or not (is_whole or (is_triangle and not np.nan_to_num(square.diagonal()).any())):
+    # Unless the names place it, a triangle's diagonal is left out, zero or the greatest similarity.
+    # Anything else belongs one cell over.
+    diagonal = np.nan_to_num(square.diagonal())
+    is_top = similarities and (diagonal == np.fmax.reduce(square, axis=None)).all()
+    is_aligned = has_diagonal or is_top or not diagonal.any()
+    if n < 2 or not (is_whole or ((is_triangle or has_gaps) and is_aligned)):
         return None
     square[absent] = square.T[absent]
-    square[np.isnan(square)] = 0
+    np.fill_diagonal(square, diagonal)
     return square
 
 
@@ -173,12 +206,15 @@ def _matrix(reading: _Reading, grid: Grid, decimal: DecimalMark) -> Matrix:
         body = Grid(cells, np.concatenate([part.lines for part in parts]))
     width = min(body.cells.width, left + n)
     corner = above[:1] if len(names) == n and above[1:2] == names[:1] else [""]
+    row_names = tuple(body.cells[:, 0].fill_null("")) if left else ()
+    column_names = tuple(names)
     names = names or [f"column_{j + 1}" for j in range(left, width)]
     header = [*corner[:left], *names, *[""] * width][:width]
-    return Matrix(reading.distances, Table(body.columns(range(width)), header, decimal))
+    table = Table(body.columns(range(width)), header, decimal)
+    return Matrix(reading.distances, table, row_names, column_names)
 
 
-def _why_no_matrix(grid: Grid, decimal: DecimalMark) -> str:
+def why_no_matrix(grid: Grid, decimal: DecimalMark) -> str:
     if _is_near_square(grid):
         values, is_word = _parse(grid, decimal)
         has_numbers = ~np.isnan(values)

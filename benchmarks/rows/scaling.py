@@ -1,0 +1,98 @@
+"""Metric scaling against s-gd2, and classical and ordinal scaling against scikit-learn."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import isotonic_regression
+from scipy.spatial.distance import pdist, squareform
+
+import shoal
+from benchmarks import inputs
+from benchmarks.row import Row, with_variants
+
+
+def digits(n, d):
+    """scikit-learn's digits. Past their number, they repeat with noise."""
+    from sklearn.datasets import load_digits
+
+    images = load_digits().data[:, :d]
+    noise = np.random.default_rng(0).normal(size=(n, d)) * (n > len(images))
+    return np.resize(images, (n, d)) + noise
+
+
+def metric(X):
+    return shoal.MDS().fit_transform(X), X
+
+
+def s_gd2(X):
+    from s_gd2 import mds_direct
+
+    return mds_direct(len(X), pdist(X), random_seed=0), X
+
+
+def stress_is_close(ours, theirs):
+    distances = pdist(ours[1])
+    own, other = (np.sum((pdist(Y) - distances) ** 2) for Y, _ in (ours, theirs))
+    return own <= 1.002 * other
+
+
+def ordinal(X):
+    return shoal.MDS(metric_mds=False).fit_transform(X), X
+
+
+def scikit_ordinal(X):
+    from sklearn.manifold import MDS
+
+    return MDS(metric_mds=False, init="classical_mds").fit_transform(X), X
+
+
+def ordinal_stress_is_close(ours, theirs):
+    order = np.argsort(pdist(ours[1]))
+    own, other = (
+        np.sum((lengths - isotonic_regression(lengths).x) ** 2) / np.sum(lengths**2)
+        for lengths in (pdist(Y)[order] for Y, _ in (ours, theirs))
+    )
+    return own <= 1.002 * other
+
+
+def as_points(X):
+    return X, "euclidean"
+
+
+def as_matrix(X):
+    # Distances that are not Euclidean, whose spectrum has no gap at the number of columns.
+    return squareform(pdist(X, "cityblock")), "precomputed"
+
+
+def classical(X, metric):
+    return shoal.ClassicalMDS(metric=metric).fit_transform(X)
+
+
+def scikit_classical(X, metric):
+    from sklearn.manifold import ClassicalMDS
+
+    return ClassicalMDS(metric=metric).fit_transform(X)
+
+
+def same_map(ours, theirs):
+    return np.allclose(ours, theirs, rtol=0, atol=1e-6 * np.abs(theirs).max())
+
+
+def landmarks(X):
+    return shoal.ClassicalMDS(metric="manhattan", n_landmarks=300).fit_transform(X)
+
+
+METRIC = Row("Metric MDS", digits, 1797, 64, 10, metric, {"s-gd2": s_gd2}, stress_is_close)
+SCIKIT = {"scikit-learn": scikit_classical}
+CLASSICAL = Row("Classical MDS", inputs.blobs, 2500, 10, 10, classical, SCIKIT, same_map, as_points)
+OF_MATRIX = replace(CLASSICAL, job="Classical MDS of a matrix", prepare=as_matrix)
+SCIKIT_ORDINAL = {"scikit-learn": scikit_ordinal}
+ROWS = [
+    *with_variants(METRIC, (inputs.heavy_tails, inputs.duplicates, inputs.sorted_rows)),
+    *with_variants(CLASSICAL),
+    # Ten times the rows would be a matrix of 5 GB.
+    *with_variants(OF_MATRIX, (inputs.heavy_tails, inputs.uniform))[:-1],
+    replace(OF_MATRIX, n=10_000, goal=None, peers={}, kind="large"),
+    Row("Ordinal MDS", inputs.blobs, 1000, 10, 2, ordinal, SCIKIT_ORDINAL, ordinal_stress_is_close),
+    Row("Landmark MDS", inputs.blobs, 10**6, 10, None, landmarks, {}, same_map, kind="large"),
+]

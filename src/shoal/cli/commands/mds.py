@@ -1,0 +1,45 @@
+"""`shoal mds`: what map fits these distances?"""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from shoal.cli.map_options import MapSettings
+from shoal.cli.options import Dialect, Input, Run, TableOutput
+from shoal.cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def mds(
+    *,
+    settings: MapSettings,
+    source: Input,
+    out: TableOutput,
+    shepard: Annotated[
+        bool, Option("--shepard", help="Have --plot draw distances against the map's instead.")
+    ] = False,
+    run: Run,
+    dialect: Dialect,
+) -> None:
+    """Place the rows of a table or a distance matrix on a map that keeps their distances."""
+    if shepard and run.plot is None:
+        raise ValueError("--shepard changes what --plot draws. Add --plot FILE.png.")
+    from shoal.cli.map_fit import fit_map
+    from shoal.cli.map_input import read_map_input
+    from shoal.cli.map_summary import describe_map, draw_map
+
+    with progress_bar(run.quiet):
+        given = read_map_input(source, dialect, run, out, settings)
+        found = fit_map(given, settings)
+
+    def draw(ax: "Axes") -> None:
+        from shoal.plot.shepard_diagram import shepard as draw_shepard
+
+        if shepard:
+            draw_shepard(found.result, ax=ax)
+        else:
+            draw_map(given, found, ax)
+
+    given.job.finish(describe_map(given, settings, found), draw, found.columns)

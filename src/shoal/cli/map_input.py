@@ -1,0 +1,101 @@
+"""Reads the input of `shoal mds`: a table, or a matrix that may hold gaps or similarities."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shoal.cli.job import Job, _check_outputs, as_request, start
+from shoal.cli.map_options import MapSettings
+from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
+from shoal.scaling.distance_check import DistanceCheck, check_distances
+from shoal.scaling.similarity import full_similarity, similarities_to_distances
+from shoal.tables.matrix import Matrix
+from shoal.tables.prepare import Prepared, prepare
+from shoal.tables.proximities import find_proximities, matrix_names, read_proximities, row_names
+from shoal.tables.read import read_sheet
+from shoal.tables.write import with_new_columns
+
+# The check takes cubic time, and the map only quadratic.
+_MOST_POINTS_FOR_TRIANGLES = 2000
+
+
+@dataclass(frozen=True)
+class MapInput:
+    job: Job
+    names: list[str] | None
+    check: DistanceCheck | None  # For a matrix
+
+
+def read_map_input(
+    source: Input, dialect: Dialect, run: Run, out: TableOutput, settings: MapSettings
+) -> MapInput:
+    is_declared = source.distances or source.metric == "precomputed"
+    if settings.similarities and is_declared:
+        raise ValueError("A matrix holds --distances or --similarities. Give one of the two.")
+    plain = {("file", source.file), ("distances", True), ("metric", "precomputed")}
+    if for_tables := [name for name, value in given(source).items() if (name, value) not in plain]:
+        if settings.similarities:
+            raise ValueError(f"--similarities has no use for {flag(for_tables[0])}. Drop it.")
+        return _checked(start(source, dialect, run, out), None, settings)
+
+    _check_outputs(source.file, out.output, run.plot)
+    sheet = read_sheet(source.file, **dialect.as_keywords())
+    matrix, notes = None, ["The file was read as a matrix. For points, give --metric euclidean."]
+    if is_declared or settings.similarities:
+        matrix, notes = read_proximities(sheet, settings.similarities), []
+    elif sheet.sparse is None:
+        matrix = find_proximities(sheet)
+    data = prepare(sheet, as_request(source)) if matrix is None else _prepared(matrix, notes)
+    if out.output is not None:
+        with_new_columns(data.table, data.usable, {}).check_fit(out.output, sheet)
+    return _checked(Job(source, dialect, run, out, sheet, data), matrix, settings)
+
+
+def _prepared(matrix: Matrix, notes: list[str]) -> Prepared:
+    values, usable = matrix.distances, np.ones(len(matrix.table), bool)
+    return Prepared(
+        matrix.table, usable, values, values, "precomputed", None, None, notes=tuple(notes)
+    )
+
+
+def _checked(job: Job, matrix: Matrix | None, settings: MapSettings) -> MapInput:
+    data = job.data
+    if len(data.points) < 2:
+        raise ValueError("A map needs at least 2 usable rows, and the file has 1.")
+    names = row_names(data) if matrix is None else matrix_names(matrix)
+    if data.metric != "precomputed":
+        if settings.symmetrize:
+            raise ValueError("--symmetrize is for a matrix. Drop it, or add --distances.")
+        return MapInput(job, names, None)
+
+    values, notes = data.points, list(data.notes)
+    labels = names or [f"point {i + 1}" for i in range(len(values))]
+    if settings.symmetrize:
+        values = values / 2 + values.T / 2
+        notes.append("Each pair has the mean of its two cells.")
+    if settings.similarities:
+        maximum = full_similarity(values) if settings.maximum is None else settings.maximum
+        values = similarities_to_distances(values, maximum=maximum, names=labels)
+        notes.append(f"A distance is {maximum:g} less the similarity. --maximum changes that.")
+    elif values.diagonal().all() and (values.diagonal() >= np.fmax.reduce(values, axis=1)).all():
+        raise ValueError(
+            "The largest values are on the diagonal, so these are similarities. "
+            "Give --similarities, or --metric euclidean to read the rows as points."
+        )
+    triangles = len(values) <= _MOST_POINTS_FOR_TRIANGLES
+    check = check_distances(values, triangles=triangles, names=labels, n_jobs=job.run.threads)
+    _refuse_faults(check, settings)
+    data = replace(data, points=values, values=values, notes=tuple(notes))
+    return MapInput(replace(job, data=data), names, check)
+
+
+def _refuse_faults(check: DistanceCheck, settings: MapSettings) -> None:
+    findings = check.findings()
+    if "invalid" in findings:
+        raise ValueError(
+            f"{findings['invalid']} Correct or empty such cells, or give --similarities."
+        )
+    if "asymmetric" in findings:
+        raise ValueError(
+            f"{findings['asymmetric']} Correct the matrix, or give --symmetrize to take the means."
+        )

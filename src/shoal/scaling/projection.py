@@ -1,0 +1,146 @@
+"""Classical scaling as a linear map: of a point's columns, or of its squared distances.
+
+Torgerson (1952) takes the leading eigenvectors of the doubly centered squared distances. For
+Euclidean distances those are the principal components, which need no pairs at all.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from shoal.engine import simd
+from shoal.engine.arrays import Floats, Indexes, Reals
+from shoal.engine.kernel import kernel
+from shoal.engine.pool import parallel
+from shoal.engine.progress import report
+from shoal.scaling.eigen import Spectrum, dense_spectrum, is_small, leading_spectrum
+from shoal.scaling.pairs import LANES, Pairs, add_to, as_lanes, empty_lanes
+
+# An eigenvalue below this share of the largest is rounding.
+_NEGLIGIBLE = 1e-14
+_WIDEST_SCATTER = 400
+_BLOCK_CELLS = 2**17
+_MOST_BLOCKS = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """A point lies at `(features - center) @ axes * unit`. Its features are its columns, or its
+    squared distances to the reference rows, measured in that unit."""
+
+    center: Floats
+    axes: Floats
+    unit: float
+    of_distances: bool
+
+    def __call__(self, values: Reals) -> Floats:
+        features = np.divide(values, self.unit, dtype=np.float64)
+        if self.of_distances:
+            features *= features
+        features -= self.center
+        return features @ (self.axes * self.unit)
+
+
+class Solution(NamedTuple):
+    projection: Projection
+    spectrum: Spectrum  # In the square of the projection's unit
+    trace: float
+
+    @property
+    def coordinates(self) -> Floats:
+        """Of the points of `scale_pairs`, in the projection's unit."""
+        return self.spectrum.vectors.T * _lengths(self.spectrum.values)
+
+
+def axis_signs(points: Floats) -> Floats:
+    """The signs that make each axis's largest coordinate positive, as in scikit-learn."""
+    return np.array([-1.0 if axis[np.abs(axis).argmax()] < 0 else 1.0 for axis in points.T])
+
+
+def scale_pairs(pairs: Pairs, count: int) -> Solution:
+    size = pairs.size
+    if is_small(size, count):
+        squares = pairs.square() ** 2
+        means = squares.mean(axis=0)
+        spectrum = dense_spectrum(-0.5 * (squares - means - means[:, None] + means.mean()), count)
+    else:
+
+        def multiply(vectors: Floats) -> Floats:
+            products = _times_squares(pairs, vectors - vectors.mean(axis=1, keepdims=True))
+            return np.asarray(-0.5 * (products - products.mean(axis=1, keepdims=True)))
+
+        means = _times_squares(pairs, np.full((1, size), 1 / size))[0]
+        spectrum = leading_spectrum(multiply, size, count)
+    lengths = _lengths(spectrum.values)
+    axes = -0.5 * spectrum.vectors.T / np.where(lengths > 0, lengths, math.inf)
+    projection = Projection(means, axes - axes.mean(axis=0), pairs.unit, of_distances=True)
+    return Solution(projection, spectrum, means.sum() / 2)
+
+
+def scale_columns(points: Reals, count: int) -> Solution:
+    size, width = points.shape
+    unit = 2.0 ** min(max(math.frexp(max(points.max(), -points.min()))[1], -1000), 1023)
+    centered = np.divide(points, unit, dtype=np.float64)
+    # Taking the first row off first keeps a large offset out of the sums.
+    first = centered[0].copy()
+    centered -= first
+    mean = np.full(size, 1 / size) @ centered
+    centered -= mean
+    blocks = np.array_split(centered, min(centered.size // _BLOCK_CELLS + 1, _MOST_BLOCKS))
+
+    def multiply(vectors: Floats | None) -> Floats:
+        parts = np.empty((len(blocks), width if vectors is None else len(vectors), width))
+
+        def task(start: int, stop: int) -> None:
+            for at, block in enumerate(blocks[start:stop], start):
+                parts[at] = (block.T if vectors is None else vectors @ block.T) @ block
+
+        parallel(task, len(blocks), stage="finding axes")
+        return np.asarray(parts.sum(axis=0))
+
+    if is_small(width, count):
+        spectrum = dense_spectrum(multiply(None), count)
+    elif width <= min(_WIDEST_SCATTER, size):
+        scatter = multiply(None)
+        spectrum = leading_spectrum(lambda vectors: vectors @ scatter, width, count)
+    else:
+        spectrum = leading_spectrum(multiply, width, count)
+    projection = Projection(first + mean, spectrum.vectors.T.copy(), unit, of_distances=False)
+    return Solution(projection, spectrum._replace(lowest=0.0), float(np.vdot(centered, centered)))
+
+
+def _lengths(eigenvalues: Floats) -> Floats:
+    return np.sqrt(np.where(eigenvalues > _NEGLIGIBLE * abs(eigenvalues[0]), eigenvalues, 0))
+
+
+def _times_squares(pairs: Pairs, vectors: Floats) -> Floats:
+    report("finding axes", 0, 1)
+    parts = empty_lanes((len(pairs.bands) - 1, len(vectors)), pairs.size)
+    task = pairs.values, pairs.starts, pairs.bands, as_lanes(vectors.T), parts
+    parallel(_multiply_bands, len(parts), *task)
+    return np.asarray(parts.sum(axis=0)[:, : pairs.size])
+
+
+@kernel
+def _multiply_bands(
+    first: int,
+    last: int,
+    values: Floats,
+    starts: Indexes,
+    bands: Indexes,
+    lanes: Floats,
+    parts: Floats,
+) -> None:
+    for band in range(first, last):
+        products = parts[band]
+        for shift in range(bands[band], bands[band + 1]):
+            start = starts[shift]
+            for point in range(0, starts[shift + 1] - start, LANES):
+                distances = simd.load(values, start + point, LANES)
+                squares = simd.select(distances >= 0, distances * distances, 0)
+                for axis in range(len(lanes)):
+                    at = axis * lanes.shape[1] + point
+                    add_to(products, at, squares * simd.load(lanes, at + shift, LANES))
+                    add_to(products, at + shift, squares * simd.load(lanes, at, LANES))

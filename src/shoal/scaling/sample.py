@@ -1,0 +1,51 @@
+"""Some pairs' distances beside their lengths in a map: the points of a Shepard diagram."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shoal.engine.arrays import Floats
+from shoal.geometry.checks import as_points
+from shoal.scaling.source import Source
+
+_MOST_ROWS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class PairSample:
+    """All the known pairs of up to 100 points, and up to 10,000 of the pairs of more."""
+
+    given: Floats
+    mapped: Floats
+    is_whole: bool
+
+    @property
+    def stress1(self) -> float:
+        """Of these pairs, with the map as it is scaled."""
+        return math.hypot(*(self.given - self.mapped)) / (math.hypot(*self.given) or 1.0)
+
+
+def as_map(points: ArrayLike, size: int, name: str) -> Floats:
+    checked = as_points(points, name)
+    if len(checked) != size:
+        raise ValueError(f"{name} must have a row for each of {size} points, got {len(checked)}")
+    return checked.astype(np.float64)
+
+
+def sample_pairs(source: Source, embedding: Floats) -> PairSample:
+    is_whole = source.size <= _MOST_ROWS
+    rows = columns = np.arange(source.size)[:_MOST_ROWS]
+    if not is_whole:
+        count = min(source.size, 2 * _MOST_ROWS)
+        chosen = np.random.default_rng(0).choice(source.size, count, replace=False)
+        rows, columns = np.array_split(chosen, 2)
+    given = source.tile(rows, columns)
+    # Scaled, since the square of a coordinate may overflow.
+    unit = np.abs(embedding[rows]).max() or 1.0
+    mapped = unit * np.sqrt(
+        sum(np.square((axis[rows, None] - axis[columns]) / unit) for axis in embedding.T)
+    )
+    kept = ~np.isnan(given) & (rows[:, None] < columns if is_whole else True)
+    return PairSample(given[kept], mapped[kept], is_whole)

@@ -178,7 +178,10 @@ def test_threads_change_no_bit(d, method):
 
 def test_sampling_comes_close_and_reports_its_true_cost():
     X, _ = groups(8000, 6, d=3)
-    sampled = fit_kmedoids(X, 6, method="sampled", sample_size=1000, random_state=0)
+    sampled = fit_kmedoids(X, 6, method="sampled", sample_size=500, random_state=0)
+    start = sampled.medoid_indices
+    again = fit_kmedoids(X, 6, method="sampled", sample_size=500, init=start, random_state=1)
+    assert again.inertia < 1.03 * sampled.inertia
     assert_allclose(sampled.inertia, cdist(X, sampled.centers).min(axis=1).sum())
     assert sampled.inertia < 1.03 * fit_kmedoids(X, 6, random_state=0).inertia
 

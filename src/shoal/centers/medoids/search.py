@@ -16,6 +16,7 @@ from shoal.engine.arrays import Floats, Indexes
 
 _ONE_BLOCK_POINTS = 2500
 _START_POINTS = 1000
+_JUDGES_PER_PROPOSER = 10
 # A scan's changes are right to within this share of the cost. Blocks have the last word.
 _SCAN_ERROR = 1e-6
 # Annealing's sweeps cost little, and gain most, where clusters are many and small.
@@ -34,7 +35,17 @@ class Search:
         self._whole: Floats | None = None
 
     def medoids(self, k: int, start: Indexes | None, sample_size: int | None) -> Indexes:
-        """With a sample size, only that many points propose swaps, though all judge them."""
+        """With a sample size, only that many points propose swaps, and a larger sample judges."""
+        if sample_size is None:
+            return self._search(k, start, None)
+        judges, weights = self._sample(_JUDGES_PER_PROPOSER * max(sample_size, k))
+        if start is not None:
+            judges = np.union1d(judges, start)
+            start = np.searchsorted(judges, start)
+        search = Search(self._tiles.subset(judges), weights[judges], self._rng, self._refine)
+        return judges[search._search(k, start, sample_size)]
+
+    def _search(self, k: int, start: Indexes | None, sample_size: int | None) -> Indexes:
         n = len(self._all)
         if n <= _ONE_BLOCK_POINTS or (n <= 16 * k and n * n <= MOST_CELLS):
             if self._whole is None:

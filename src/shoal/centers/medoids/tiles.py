@@ -6,6 +6,7 @@ ones, which only rank candidates, may differ in the fifth.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -43,6 +44,11 @@ class Tiles:
     def __init__(self, space: Space, rows: Indexes) -> None:
         self._space, self._rows = space, rows
         self._products = products_for(space)
+
+    def subset(self, points: Indexes) -> "Tiles":
+        narrowed = copy(self)
+        narrowed._rows = self._rows[points]
+        return narrowed
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

@@ -74,6 +74,13 @@ def test_scipys_tree_without_ties(method, d):
     assert_allclose(linkage(distances, method), expected, rtol=1e-10)
 
 
+@pytest.mark.parametrize("route", ["rounds"], indirect=True)
+def test_ward_finishes_wherever_its_rounds_end(route):
+    X = np.random.default_rng(0).random((150, 2))
+    for n in range(10, 150):
+        assert_allclose(linkage(X[:n], "ward"), hierarchy.linkage(X[:n], "ward"), rtol=1e-10)
+
+
 @pytest.mark.parametrize("method", NAMES)
 def test_scipy_accepts_the_result(method):
     X = np.random.default_rng(0).integers(0, 6, (80, 2))

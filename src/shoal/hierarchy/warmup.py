@@ -15,8 +15,8 @@ from shoal.hierarchy.methods import AVERAGE
 
 def exercise() -> None:
     for X, metric, _ in sample_inputs():
-        for method in ("single", "average", "ward", "centroid"):
-            linkage(X, method, metric)
+        linkage(X, "single", metric)
+        linkage(X, "average", metric)
     # Enough rows for rounds in the tree, in both of its precisions.
     rng = np.random.default_rng(0)
     points = rng.normal(size=(7000, 2))

@@ -39,7 +39,7 @@ _SEARCHES_PER_MERGE = 3
 _PROBES = 32
 _SMALLEST_REBUILT = 256
 # Rounds go on while they merge one in this many of the clusters, and threads have enough to share.
-_POOR_YIELD = 25
+_POOR_YIELD = 100
 _LEAST_ROUND_WORK = 500_000
 # A round leaves merges this many times higher than its lowest, whose drift would blunt searches.
 _ROUND_RANGE = 1e8
@@ -57,11 +57,13 @@ def merge_points(forest: Forest, space: TreeSpace) -> None:
     state = gauge, forest, offsets
     queue = new_queue(space.size, index.tree.leaves.order)
     stride = count // _PROBES + 1
-    work = _find_partners(0, -(-count // stride), stride, queue, index, *state) * stride / count
+    work = (
+        _find_partners(0, -(-count // stride), stride, 0.0, queue, index, *state) * stride / count
+    )
     if work * _SEARCHES_PER_MERGE > _other_cost(forest, n_columns):
         return
     grain = int(200_000 / work) + 1
-    parallel(_find_partners, count, 1, queue, index, *state, grain=grain, stage="finding neighbors")
+    parallel(_find_partners, count, 1, 0.0, queue, index, *state, grain=grain, stage="searching")
     is_yielding = forest.method == WARD
     while is_yielding and count > 1 and count * work > _LEAST_ROUND_WORK:
         limit = min(_ROUND_RANGE * float(queue.distances[:count].min()), sys.float_info.max)
@@ -72,7 +74,10 @@ def merge_points(forest: Forest, space: TreeSpace) -> None:
         drop_absorbed(queue)
         if _SMALLEST_REBUILT < count <= len(index.tree.leaves.order) // 2:
             index = rebuilt(index, forest)
-        parallel(_find_partners, count, 1, queue, index, *state, grain=grain, stage="searching")
+        # Distances only grow, so the clusters that were far from all others can look later.
+        sample = np.sort(queue.distances[: count : count // 256 + 1])
+        task = 1, float(sample[len(sample) // 3]), queue, index, *state
+        parallel(_find_partners, count, *task, grain=grain, stage="searching")
     arrange(queue)
     while count > 1:
         indexed = len(index.tree.leaves.order)
@@ -80,7 +85,7 @@ def merge_points(forest: Forest, space: TreeSpace) -> None:
             index, indexed = rebuilt(index, forest), count
             drop_absorbed(queue)
             arrange(queue)
-        goal = indexed // 2 if indexed // 2 > _SMALLEST_REBUILT else 1
+        goal = indexed // 2 if _SMALLEST_REBUILT < indexed // 2 < count else 1
         cost = math.inf if forest.method >= WARD else _other_cost(forest, n_columns)
         allowance = min(_MOST_WORK, cost * (count // 16 + 64))
         work = _merge_closest(space.size - goal, allowance, queue, index, *state)
@@ -124,6 +129,7 @@ def _find_partners(
     start: int,
     stop: int,
     stride: int,
+    limit: float,
     queue: Queue,
     index: Index,
     gauge: Gauge,
@@ -133,7 +139,7 @@ def _find_partners(
     work = 0.0
     for at in range(start * stride, stop * stride, stride):
         cluster = queue.clusters[at] + 0
-        if current_partner(queue, cluster) < 0:
+        if queue.distances[at] <= limit and current_partner(queue, cluster) < 0:
             found = nearest(index, gauge, forest, offsets, cluster)
             renew(queue, at, found.partner, found.distance, forest.n_merges[0])
             work += found.work

@@ -29,7 +29,7 @@ def new_queue(size: int, clusters: Integers) -> Queue:
     count = len(clusters)
     states = np.zeros((size, 4), np.int32)
     states[:, _PARTNER] = -1
-    return Queue(np.empty(count), clusters.astype(np.int32), np.array([count], np.int64), states)
+    return Queue(np.zeros(count), clusters.astype(np.int32), np.array([count], np.int64), states)
 
 
 @kernel

@@ -306,6 +306,7 @@ def test_each_kind_of_seed_repeats(seed):
         ({"X": [[0, 1], [2, np.nan], [0, 0]]}, "NaN at row 1, column 1"),
         ({"X": csr_array([[0, 1], [np.nan, 0]])}, "NaN at row 1, column 0"),
         ({"X": [[np.nan, 1], [2, np.inf]], "allow_missing": True}, "infinity at row 1"),
+        ({"X": csr_array((3, 10**12))}, "fewer clusters or columns"),
         ({"X": [[0, 1], [2, 1e200]]}, "rescale"),
         ({"X": [[0, 0], [0, 1e-200]]}, "rescale"),
         ({"X": [[0, 0], [95, 0]], "metric": "geographic"}, "degree range"),

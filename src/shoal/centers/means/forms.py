@@ -11,6 +11,7 @@ from shoal.centers.means.dense import DensePoints
 from shoal.centers.means.points import SPHERICAL, Points
 from shoal.centers.means.sparse import SparsePoints
 from shoal.engine.arrays import Floats, Integers
+from shoal.engine.memory import require_memory
 from shoal.geometry.checks import (
     as_numbers,
     as_points,
@@ -43,6 +44,8 @@ def as_table(X: Any, allow_missing: bool, name: str = "X") -> Any:
 
 
 def make_points(table: Any, metric: str, weights: Floats | None, allow_missing: bool) -> Points:
+    if is_sparse(table):
+        require_centers(1, table.shape[1])
     if metric in SPHERICAL:
         table = unit_vectors(table, metric)
     kind = SparsePoints if is_sparse(table) else DensePoints
@@ -55,6 +58,12 @@ def make_points(table: Any, metric: str, weights: Floats | None, allow_missing: 
             "float64: rescale it"
         )
     return points
+
+
+def require_centers(count: int, n_columns: int) -> None:
+    """Centers are dense even where the rows are not, and come with sums and spare copies."""
+    job = f"Fitting centers of {n_columns:,} columns"
+    require_memory(64 * (count + 2) * n_columns, job, "use fewer clusters or columns")
 
 
 def prepare_queries(
@@ -96,7 +105,8 @@ def outer_centers(centers: Floats, metric: str) -> Floats:
     if metric != "geographic":
         return centers
     x, y, z = centers.T
-    return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    places: Floats = np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+    return places
 
 
 def distances(costs: Floats, metric: str) -> Floats:

@@ -9,6 +9,7 @@ from shoal.centers.choose_k import CostsByK
 from shoal.centers.means import forms
 from shoal.centers.means.points import Points
 from shoal.engine.arrays import Floats, Integers
+from shoal.engine.memory import require_memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,8 @@ class CentersResult:
     def transform(self, X: Any) -> Floats:
         """Each row's distance to every center."""
         points, centers = self._prepare(X)
+        job = f"Measuring {points.n_rows:,} rows against {len(centers):,} centers"
+        require_memory(8 * points.n_rows * len(centers), job, "use predict, or blocks of rows")
         return forms.distances(points.all_costs(centers), self.metric)
 
     def cost(self, X: Any, sample_weight: ArrayLike | None = None) -> float:

@@ -92,6 +92,7 @@ class Search:
 
     def _solve(self, count: int) -> Solution:
         points = self._points
+        forms.require_centers(count, points.n_columns)
         if self._refine and points.n_columns == 1 and self._metric == "euclidean":
             values = densified(points.data)[:, 0].astype(np.float64)
             is_seen = ~np.isnan(values)

@@ -1,0 +1,137 @@
+"""Dense lines. Both axes read the one C-ordered array."""
+
+from functools import cached_property
+
+import numpy as np
+
+from shoal.cocluster.lines import Cells, Lines, Partition, grain
+from shoal.engine import simd
+from shoal.engine.arrays import Floats, Indexes, Reals, frozen
+from shoal.engine.blas import serial_blas
+from shoal.engine.kernel import inline, kernel
+from shoal.engine.pool import parallel
+from shoal.engine.scalar import peek
+
+_NO_PLACES = frozen(np.empty(0, np.int32))
+_LANES = 8
+_STRIP = 512  # Columns that one thread sums
+_BAND = 256  # Lines in one call of BLAS. It is fixed, since BLAS rounds by the shape.
+_SHORTEST_UPDATED, _FEW_MOVED = 256, 0.1
+
+
+class DenseLines(Lines):
+    is_sparse = False
+
+    def __init__(self, values: Reals, *, are_columns: bool = False) -> None:
+        self._values, self._are_columns = values, are_columns
+        self._lines = values.T if are_columns else values
+        self.n_lines, self.length = self._lines.shape
+
+    @cached_property
+    def table(self) -> Reals:
+        return frozen(self._lines)
+
+    @cached_property
+    def cells(self) -> Cells:
+        starts = frozen(np.arange(self.n_lines + 1) * self.length)
+        return Cells(starts, _NO_PLACES, self.table.reshape(-1))
+
+    def sums(self, across: Partition) -> Floats:
+        if self._are_columns:
+            return np.ascontiguousarray(sum_rows(self._values, across).T)
+        return self._sum_members(*across.members())
+
+    def sums_since(self, before: Partition, sums: Floats, across: Partition) -> Floats | None:
+        moved, count = np.flatnonzero(before.labels != across.labels), across.n_clusters
+        if self.length < _SHORTEST_UPDATED or len(moved) > _FEW_MOVED * self.length:
+            return None
+        # The lines that came and those that left are summed as two sets of clusters.
+        labels = np.concatenate([across.labels[moved], before.labels[moved] + count])
+        members, starts = Partition(labels, 2 * count).members()
+        members = np.tile(moved, 2)[members]
+        if self._are_columns:
+            both = sum_rows(self._values[members], Partition(np.sort(labels), 2 * count)).T
+        else:
+            both = self._sum_members(members, starts)
+        return np.add(sums, both[:, :count] - both[:, count:], order="C")
+
+    def fingerprint(self, line: int) -> bytes:
+        # Adding zero turns -0.0 into 0.0.
+        return bytes((self._lines[line] + 0.0).tobytes())
+
+    def _sum_members(self, members: Indexes, starts: Indexes) -> Floats:
+        sums = np.empty((self.n_lines, len(starts) - 1))
+        share = grain((starts[-1] - starts[0]) / 2 + len(starts))
+        parallel(_sum_along, self.n_lines, self._values, members, starts, sums, grain=share)
+        return sums
+
+    def times(self, block: Reals) -> Reals:
+        block = np.ascontiguousarray(block)
+        products = np.empty((self.n_lines, block.shape[1]), block.dtype)
+
+        def multiply(start: int, stop: int) -> None:
+            for first in range(start * _BAND, stop * _BAND, _BAND):
+                band = self._lines[first : first + _BAND].astype(block.dtype, copy=False)
+                np.matmul(band, block, out=products[first : first + _BAND])
+
+        with serial_blas():
+            parallel(multiply, -(-self.n_lines // _BAND), grain=grain(_BAND * block.size / 16))
+        return products
+
+
+def sum_rows(values: Reals, rows: Partition) -> Floats:
+    """The sum of each cluster's rows, without the missing cells."""
+    sums = np.zeros((rows.n_clusters, values.shape[1]))
+    n_strips, share = -(-values.shape[1] // _STRIP), grain(len(values) * _STRIP / 4)
+    parallel(_sum_down, n_strips, frozen(values), rows.labels, sums, grain=share)
+    return sums
+
+
+def centered(values: Reals, rows: Partition) -> Floats:
+    """Each row less the mean of its cluster."""
+    return values - (sum_rows(values, rows) / np.maximum(rows.sizes(), 1)[:, None])[rows.labels]
+
+
+@inline
+def _known(values: Reals, at: int) -> float:
+    value = np.float64(peek(values, at))
+    return value if value == value else 0.0
+
+
+@kernel
+def _sum_along(
+    start: int, stop: int, values: Reals, members: Indexes, starts: Indexes, sums: Floats
+) -> None:
+    for row in range(start, stop):
+        base = row * values.shape[1]
+        for cluster in range(sums.shape[1]):
+            # Four sums, so that an addition need not wait for the last.
+            first = second = third = fourth = 0.0
+            at, end = starts[cluster], starts[cluster + 1]
+            while at + 4 <= end:
+                first += _known(values, base + peek(members, at))
+                second += _known(values, base + peek(members, at + 1))
+                third += _known(values, base + peek(members, at + 2))
+                fourth += _known(values, base + peek(members, at + 3))
+                at += 4
+            for rest in range(at, end):
+                first += _known(values, base + peek(members, rest))
+            sums[row, cluster] = (first + second) + (third + fourth)
+
+
+@kernel
+def _sum_down(start: int, stop: int, values: Reals, labels: Indexes, sums: Floats) -> None:
+    width = values.shape[1]
+    first, end = start * _STRIP, min(stop * _STRIP, width)
+    vectors_end = end - (end - first) % _LANES
+    for row in range(len(labels)):
+        cluster = labels[row]
+        if cluster < 0:
+            continue
+        for column in range(first, vectors_end, _LANES):
+            cells = simd.convert(simd.load(values, row * width + column, _LANES), sums)
+            at = cluster * width + column
+            known = simd.select(cells == cells, cells, 0.0)
+            simd.store(sums, at, simd.load(sums, at, _LANES) + known)
+        for column in range(vectors_end, end):
+            sums[cluster, column] += _known(values, row * width + column)

@@ -1,0 +1,80 @@
+"""First clusters of the rows and of the columns, each found without regard to the other."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from shoal.cocluster.lines import Partition, Partitions
+from shoal.cocluster.losses.base import Loss
+from shoal.cocluster.one_way import cluster_table, polish
+from shoal.cocluster.sketch import sketch, sketch_width
+from shoal.cocluster.spectral import directions, embed
+from shoal.engine.arrays import Floats
+
+INITS = ("independent", "spectral")
+Counts = tuple[int, int]
+
+# Lines at least this many times as long as their sketch are clustered through it.
+_SKETCH_GAIN = 4
+
+
+class Starts:
+    """Keeps the points that it clusters, for starts with up to `most` clusters on an axis."""
+
+    def __init__(self, loss: Loss, init: str, most: int, rng: np.random.Generator) -> None:
+        self._loss, self._init, self._most, self._rng = loss, init, most, rng
+        self._points: tuple[Floats, ...] = ()
+
+    def draw(self, counts: Counts) -> Partitions:
+        return self._cluster(0, counts), self._cluster(1, counts)
+
+    def _cluster(self, axis: int, counts: Counts) -> Partition:
+        loss, lines = self._loss, self._loss.matrix.lines(axis)
+        # Rounding in a projection could otherwise part equal lines.
+        count = lines.count_distinct(counts[axis])
+
+        def cluster(
+            table: Any, weights: Floats | None = None, metric: str = "euclidean"
+        ) -> Partition:
+            return Partition(cluster_table(table, count, self._rng, weights, metric), counts[axis])
+
+        if count == 1:
+            return Partition(np.zeros(lines.n_lines, np.intp), counts[axis])
+        if self._init == "spectral":
+            return cluster(self._spectral_points(axis, counts))
+        if loss.name == "information":
+            totals = lines.totals()
+            return cluster(_root_distributions(lines.table, totals), totals / totals.max())
+        if loss.name == "residue":
+            return cluster(self._sketch(axis))
+        if loss.name == "absolute":
+            return cluster(lines.table, metric="manhattan")
+        if lines.length < _SKETCH_GAIN * sketch_width(self._most) or not loss.matrix.is_complete:
+            return cluster(lines.table)
+        levels = (lines.totals() / lines.length - loss.matrix.mean) * math.sqrt(lines.length)
+        return polish(loss, axis, cluster(np.column_stack([self._sketch(axis), levels])))
+
+    def _sketch(self, axis: int) -> Floats:
+        if not self._points:
+            # Residues leave room for effects of each row cluster and of each column cluster.
+            rank = self._most * (2 if self._loss.name == "residue" else 1)
+            self._points = sketch(self._loss.matrix, sketch_width(rank), self._rng)
+        return self._points[axis]
+
+    def _spectral_points(self, axis: int, counts: Counts) -> Floats:
+        if not self._points:
+            matrix = self._loss.matrix.filled()
+            # The other losses ignore a shift, so their start must too. Zeros cannot be shifted.
+            if self._loss.name != "information" and matrix.stored.size == math.prod(matrix.shape):
+                matrix = matrix.with_stored(matrix.stored - np.float64(matrix.range[0]))
+            self._points = embed(matrix, self._most, self._rng)
+        return directions(self._points[axis][:, : max(2, min(counts))])
+
+
+def _root_distributions(table: Any, totals: Floats) -> Any:
+    if isinstance(table, np.ndarray):
+        return np.sqrt(table / totals[:, None])
+    roots = table.copy()
+    roots.data = np.sqrt(roots.data / totals.repeat(np.diff(roots.indptr)))
+    return roots

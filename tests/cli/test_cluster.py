@@ -9,8 +9,6 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.cluster import DBSCAN
 
-from shoal.cli import methods
-
 
 def test_from_a_file_to_labels_a_picture_and_a_summary(shoal):
     result = shoal("cluster blobs.csv --eps 1 --truth kind -o out.csv --plot out.png")
@@ -118,8 +116,8 @@ def test_users_text_cannot_drive_the_terminal(shoal):
         ("blobs.csv --plot absent/out.png", "Cannot write absent/out.png"),
         ("blobs.csv -o ./blobs.csv", "is the input"),
         ("blobs.csv -o .", "not a file"),
-        ("blobs.csv -o out.xlsx", "End the name in .csv"),
-        ("blobs.csv --plot out.doc", "End the name in .png"),
+        ("blobs.csv -o out.doc", "End the name in .xlsx"),
+        ("blobs.csv --plot out.xlsx", "End the name in .png"),
     ],
 )
 def test_a_mistake_gives_one_line_status_2_and_no_file(shoal, arguments, message):
@@ -131,11 +129,6 @@ def test_a_mistake_gives_one_line_status_2_and_no_file(shoal, arguments, message
     assert (result.status, result.out, result.err.count("\n")) == (2, "", 1)
     assert message in result.err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
-
-
-def test_an_option_that_the_method_cannot_use_is_refused(shoal, monkeypatch):
-    monkeypatch.setitem(methods.METHODS, "other", methods.Method(("min_samples",), run=None))
-    assert "has no use for --eps" in shoal("cluster blobs.csv --method other --eps 1").err
 
 
 def test_the_nine_shapes_are_found(shoal, data_folder):

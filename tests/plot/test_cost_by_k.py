@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 from shoal.centers.kmeans import fit_kmeans
 from shoal.centers.kmeans_estimators import KMedians
-from shoal.plot.cost_by_k import cost_by_k
+from shoal.plot.costs import cost_by_k
 
 X = np.random.default_rng(0).normal(size=(90, 2)) + np.repeat([[0, 0], [30, 0], [0, 30]], 30, 0)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from matplotlib.colors import to_hex
 
-from shoal.plot.silhouette import silhouette, silhouette_bands
+from shoal.plot.bands import silhouette, silhouette_bands
 from shoal.plot.style import NOISE
 
 X, LABELS = [[0], [1], [10], [11], [12], [-40], [50]], [4, 4, 7, 7, 7, -1, -1]

@@ -4,13 +4,16 @@ import io
 import shlex
 import sys
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
 
 from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
 from shoal.cli.summary import Summary, describe_input
 from shoal.cli.terminal import printable
+from shoal.engine.arrays import Indexes
 from shoal.tables.destinations import Writer, check_destinations, write_together
 from shoal.tables.prepare import Prepared, Request, apply_recipe, prepare
 from shoal.tables.read import Sheet, read_sheet
@@ -35,14 +38,36 @@ class Job:
     data: Prepared
 
     @property
-    def search(self) -> dict[str, Any]:
+    def metric(self) -> dict[str, Any]:
         """The keywords with which the library's functions measure distances."""
-        return {
-            "metric": self.data.metric,
-            "p": self.source.p,
-            "sample_weight": self.data.weights,
-            "n_jobs": self.run.threads,
-        }
+        power = {} if self.source.p is None else {"metric_params": {"p": self.source.p}}
+        return {"metric": self.data.metric, **power}
+
+    @property
+    def measure(self) -> dict[str, Any]:
+        return {**self.metric, "n_jobs": self.run.threads}
+
+    @property
+    def search(self) -> dict[str, Any]:
+        return {**self.measure, "sample_weight": self.data.weights}
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """`measure` for `shoal.metrics`, where a metric's parameters are keywords too."""
+        measure = self.measure
+        return {**measure.pop("metric_params", {}), **measure}
+
+    def sample(self, most: int) -> Indexes:
+        """All the usable rows, or a seeded choice of them, in order."""
+        size = len(self.data.points)
+        if size <= most:
+            return np.arange(size)
+        return np.sort(np.random.default_rng(self.run.seed).choice(size, most, replace=False))
+
+    @property
+    def axis_unit(self) -> str:
+        scale = self.data.scaling.name
+        return self.unit if scale == "none" else f"on the {scale} scale"
 
     @property
     def unit(self) -> str:
@@ -86,10 +111,14 @@ class Job:
         return shlex.join(words)
 
     def finish(
-        self, summary: Summary, draw: Drawing, new_columns: Mapping[str, NewColumn] | None = None
+        self,
+        summary: Summary,
+        draw: Drawing,
+        new_columns: Mapping[str, NewColumn] | None = None,
+        files: Mapping[str, Writer] | None = None,
     ) -> None:
         """Write the outputs that were asked for, all or none, and then print the summary."""
-        writers: dict[str, Writer] = {}
+        writers = dict(files or {})
         path, table = self.out.output, None
         if path is not None:
             table = with_new_columns(
@@ -118,17 +147,26 @@ def start(
     *,
     gives_distance: bool = False,
     recipe: Mapping[str, Any] | None = None,
+    save: str | None = None,
+    files: Sequence[str | None] = (),
 ) -> Job:
-    """Check the paths, then read and prepare the file: by `recipe`, or else as `source` asks."""
+    """Check the paths, then read and prepare the file: by `recipe`, or else as `source` asks.
+
+    `files` are the command's further outputs.
+    """
     out = out or TableOutput()
     if source.p is not None and source.metric != "minkowski":
         raise ValueError("--p is the power of the minkowski metric. Add --metric minkowski.")
-    _check_outputs(source.file, out.output, run.plot)
+    _check_outputs(source.file, out.output, run.plot, save, *files)
     sheet = read_sheet(source.file, **dialect.as_keywords())
     if recipe is None:
         data = prepare(sheet, as_request(source, gives_distance))
     else:
         data = apply_recipe(sheet, recipe)
+    if save is not None and data.metric == "precomputed":
+        raise ValueError(
+            "--save needs columns by which to place new rows, and distances have none."
+        )
     if out.output is not None:
         with_new_columns(data.table, data.usable, {}).check_fit(out.output, sheet)
     return Job(source, dialect, run, out, sheet, data)
@@ -147,10 +185,14 @@ def as_request(source: Input, gives_distance: bool = False) -> Request:
     )
 
 
-def _check_outputs(source: str, table: str | None, picture: str | None) -> None:
+def _check_outputs(
+    source: str, table: str | None, picture: str | None, *others: str | None
+) -> None:
+    if STANDARD_STREAM in others or "" in others:
+        raise ValueError("Only -o can go to standard output. Give the other outputs file names.")
     if picture is not None and not picture.lower().endswith(_PICTURE_FORMATS):
         raise ValueError(f"Cannot draw {picture}. End the name in {', '.join(_PICTURE_FORMATS)}.")
-    check_destinations([p for p in (table, picture) if p and p != STANDARD_STREAM], source)
+    check_destinations([p for p in (table, picture, *others) if p and p != STANDARD_STREAM], source)
     if table is not None:
         check_table_format(table)
 

@@ -14,14 +14,24 @@ from shoal.cli.input_options import Dialect as Dialect
 from shoal.cli.input_options import Input as Input
 from shoal.cli.input_options import text_option as _text
 
+DEFAULT_MIN_SAMPLES = 5
+
 Quiet = Annotated[bool, Option("--quiet", help="Print no summary and no progress.")]
 MinSamples = Annotated[
     int | None,
     Option(
         min=1,
         metavar="N",
-        help="Rows within the radius, itself included, that make a row core.  [default: 5]",
+        help="How many rows, a row itself included, make a dense spot.  [default: 5 for dbscan]",
     ),
+]
+Count = Annotated[
+    int | None, Option("-k", min=1, metavar="N", help="How many clusters.  [default: auto]")
+]
+Height = Annotated[str | None, _text("DISTANCE", "Cut the tree at this height instead.")]
+Save = Annotated[str | None, _text("MODEL", "Keep the model, for shoal assign.")]
+Diagnostic = Annotated[
+    bool, Option("--diagnostic", help="Have --plot draw the method's own picture instead.")
 ]
 
 
@@ -29,13 +39,21 @@ MinSamples = Annotated[
 class Settings:
     """The methods' parameters. None means not given."""
 
+    k: Count = None
+    height: Height = None
     eps: Annotated[
         str | None,
         _text(
-            "RADIUS", "DBSCAN's radius. For places, add a unit: 50km, 300m, 2mi.  [default: auto]"
+            "RADIUS", "For dbscan and optics. For places, add a unit: 50km, 2mi.  [default: auto]"
         ),
     ] = None
     min_samples: MinSamples = None
+    min_cluster_size: Annotated[
+        int | None,
+        Option(min=2, metavar="N", help="For hdbscan and optics.  [default: 2% of the rows]"),
+    ] = None
+    bandwidth: Annotated[str | None, _text("DISTANCE", "For denclue.  [default: auto]")] = None
+    cell_size: Annotated[str | None, _text("DISTANCE", "For grid.  [default: auto]")] = None
 
 
 @dataclass(frozen=True)

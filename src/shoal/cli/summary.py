@@ -28,6 +28,9 @@ class Summary:
         self.sections.append((heading, lines))
         self.facts.update(facts)
 
+    def move_last(self, heading: str) -> None:
+        self.sections.sort(key=lambda section: section[0] == heading)
+
     def lines(self) -> Iterator[str]:
         for heading, lines in self.sections:
             for i, line in enumerate(lines):
@@ -78,17 +81,23 @@ def describe_input(path: str, data: Prepared, notes: list[str]) -> Summary:
 
 def describe_clusters(summary: Summary, data: Prepared, labels: NDArray[np.intp]) -> None:
     counts = np.bincount(labels + 1)
-    n_noise, sizes = int(counts[0]), counts[1:]
+    # New rows may leave some of a model's clusters empty.
+    numbers = np.flatnonzero(counts[1:])
+    n_noise, sizes = int(counts[0]), counts[1:][numbers]
     centers = data.centers(labels)
-    clusters = [{"cluster": i, "size": size} for i, size in enumerate(sizes.tolist())]
+    clusters: list[dict[str, Any]] = [
+        {"cluster": i, "size": size}
+        for i, size in zip(numbers.tolist(), sizes.tolist(), strict=True)
+    ]
     if centers is not None:
+        centers = centers[numbers]
         for cluster, center in zip(clusters, centers.tolist(), strict=True):
             cluster["center"] = center
     found = f"{counted(len(sizes), 'cluster')} and {counted(n_noise, 'row')} of noise"
     summary.add(
         "Found",
         f"{found} ({n_noise / len(labels):.1%})",
-        *_cluster_table(sizes, len(labels), data.columns, centers),
+        *_cluster_table(numbers, sizes, len(labels), data.columns, centers),
         n_clusters=len(sizes),
         n_noise=n_noise,
         clusters=clusters,
@@ -98,13 +107,17 @@ def describe_clusters(summary: Summary, data: Prepared, labels: NDArray[np.intp]
 
 
 def _cluster_table(
-    sizes: NDArray[np.intp], n_rows: int, names: list[str], centers: NDArray[np.float64] | None
+    numbers: NDArray[np.intp],
+    sizes: NDArray[np.intp],
+    n_rows: int,
+    names: list[str],
+    centers: NDArray[np.float64] | None,
 ) -> list[str]:
     if not len(sizes):
         return []
     largest = np.argsort(-sizes, kind="stable")[:_MOST_CLUSTERS_SHOWN]
     columns = [
-        ["cluster", *map(str, largest)],
+        ["cluster", *map(str, numbers[largest])],
         ["rows", *(f"{size:,}" for size in sizes[largest])],
         ["share", *(f"{size / n_rows:.1%}" for size in sizes[largest])],
     ]

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from shoal.geometry.checks import as_points
 from shoal.plot.groups import Groups, anchors, color_numbers, group_labels
 from shoal.plot.style import GRID, INK, NOISE, PALETTE, axes_or_new, literal
-from shoal.plot.views import map_view, view_of
+from shoal.plot.views import View, map_view, view_of
 
 _Floats = NDArray[np.float64]
 _MOST_NAMED = 12
@@ -35,13 +35,9 @@ def clusters(
     on their first two principal components. With `geographic`, the columns are latitude and
     longitude in degrees. `names` labels the axes, by default with a frame's column names.
     """
-    points = as_points(X)
-    groups = group_labels(labels, len(points))
-    if names is None:
-        names = list(getattr(X, "columns", [f"column {j}" for j in range(points.shape[1])]))
-    if len(names) != points.shape[1]:
-        raise ValueError(f"names must name each of {points.shape[1]} columns, got {len(names)}")
-    view = map_view(points) if geographic else view_of(points, names, groups.codes)
+    n_rows, n_columns = as_points(X).shape
+    groups = group_labels(labels, n_rows)
+    view = points_in_view(X, groups.codes, names, geographic)
 
     ax = axes_or_new(ax)
     shown = _worth_showing(view.xy, groups)
@@ -49,12 +45,31 @@ def clusters(
     places = anchors(view.xy, groups)
     colors = color_numbers(places, len(groups.names))
     # The last entry serves the noise, whose code is -1.
-    _draw_points(ax, view.xy[shown], np.append(colors, -1)[groups.codes[shown]])
+    draw_points(ax, view.xy[shown], np.append(colors, -1)[groups.codes[shown]])
     _add_legend(ax, groups, colors, n_hidden=len(shown) - int(shown.sum()))
     if not groups.are_point_types:
         _name_in_place(ax, groups.names[:_MOST_NAMED], colors, places, span, view.aspect)
-    ax.set(xlabel=literal(view.x_label), ylabel=literal(view.y_label))
     ax.set_title(_title(groups), loc="left")
+    finish_view(ax, view, span, geographic)
+    if n_columns == 1:
+        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.set_ylim(bottom=0)
+    return ax
+
+
+def points_in_view(
+    X: Any, codes: NDArray[np.intp], names: Sequence[str] | None, geographic: bool
+) -> View:
+    points = as_points(X)
+    if names is None:
+        names = list(getattr(X, "columns", [f"column {j}" for j in range(points.shape[1])]))
+    if len(names) != points.shape[1]:
+        raise ValueError(f"names must name each of {points.shape[1]} columns, got {len(names)}")
+    return map_view(points) if geographic else view_of(points, names, codes)
+
+
+def finish_view(ax: Axes, view: View, span: _Floats, geographic: bool) -> None:
+    ax.set(xlabel=literal(view.x_label), ylabel=literal(view.y_label))
     if view.aspect is not None:
         width, height = span * (1, view.aspect)
         ax.set_aspect(
@@ -62,10 +77,6 @@ def clusters(
         )
     if geographic:
         _mark_degrees(ax)
-    elif points.shape[1] == 1:
-        ax.yaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.set_ylim(bottom=0)
-    return ax
 
 
 def _worth_showing(xy: _Floats, groups: Groups) -> NDArray[np.bool_]:
@@ -80,7 +91,7 @@ def _worth_showing(xy: _Floats, groups: Groups) -> NDArray[np.bool_]:
     return near if near.mean() >= 0.95 else everything
 
 
-def _draw_points(ax: Axes, xy: _Floats, colors: NDArray[np.intp]) -> None:
+def draw_points(ax: Axes, xy: _Floats, colors: NDArray[np.intp]) -> None:
     size = float(np.clip(230 / np.sqrt(len(xy)), 0.7, 7))
     # One line of markers per color draws many times as fast as a scatter with a color per point.
     for color in np.unique(colors):

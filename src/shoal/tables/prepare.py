@@ -55,6 +55,26 @@ class Prepared:
         scaling = recipes.describe_scaling(self.scaling)
         return {"metric": self.metric, "scaling": scaling, "columns": columns}
 
+    def points_of(self, rows: NDArray[np.intp]) -> Any:
+        """Some of the usable rows, as a method takes them."""
+        if len(rows) == len(self.points):
+            return self.points
+        return self.points[np.ix_(rows, rows) if self.metric == "precomputed" else rows]
+
+    def only(self, is_kept: NDArray[np.bool_], note: str) -> "Prepared":
+        """With fewer usable rows."""
+        usable, points = self.usable.copy(), self.points_of(np.flatnonzero(is_kept))
+        usable[self.usable] = is_kept
+        return replace(
+            self,
+            usable=usable,
+            points=points,
+            values=points if self.metric == "precomputed" else self.values[is_kept],
+            weights=_keep(self.weights, is_kept),
+            truth=_keep(self.truth, is_kept),
+            notes=(*self.notes, note),
+        )
+
     def centers(self, labels: NDArray[np.intp]) -> _Floats | None:
         """Each cluster's mean in the user's units, where a mean has a meaning."""
         if self.metric in ("precomputed", "haversine", *CATEGORY_METRICS):

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from shoal.cli.methods import DEFAULT_MIN_SAMPLES, as_typed, check_enough_rows
-from shoal.cli.options import Dialect, Input, MinSamples, Run
+from shoal.cli.methods import as_typed
+from shoal.cli.options import DEFAULT_MIN_SAMPLES, Dialect, Input, MinSamples, Run
 from shoal.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -19,10 +19,11 @@ def eps(*, min_samples: MinSamples = None, source: Input, run: Run, dialect: Dia
     from shoal.cli.job import start
 
     job = start(source, dialect, run)
+    from shoal.cli.methods.clustering import require_rows
     from shoal.density.eps import k_distances, suggest_eps
 
     k = min_samples or DEFAULT_MIN_SAMPLES
-    check_enough_rows(job, k)
+    require_rows(job, k, "--min-samples")
     with progress_bar(run.quiet):
         distances = k_distances(job.data.points, k, **job.search)
         radius = float(suggest_eps(job.data.points, k, **job.search))
@@ -51,8 +52,6 @@ def eps(*, min_samples: MinSamples = None, source: Input, run: Run, dialect: Dia
     def draw(ax: "Axes") -> None:
         from shoal import plot
 
-        scale = job.data.scaling.name
-        unit = job.unit if scale == "none" else f"on the {scale} scale"
-        plot.k_distance_curve(distances, k, eps=radius, unit=unit, ax=ax)
+        plot.k_distance_curve(distances, k, eps=radius, unit=job.axis_unit, ax=ax)
 
     job.finish(summary, draw)

@@ -10,6 +10,7 @@ from shoal.engine.pool import parallel
 from shoal.geometry.backings import make_space
 from shoal.geometry.checks import densified
 from shoal.geometry.metric import Metric
+from shoal.geometry.sphere import places_of, unit_vectors
 
 _TILE_ENTRIES = 2**18
 
@@ -34,10 +35,8 @@ def medoids(result: HDBSCANResult) -> Floats:
 def _mean_place(places: Floats, strengths: Floats, metric: object) -> Floats:
     """On the sphere, since a mean of longitudes is wrong across the date line."""
     unit = np.pi / 180 if metric == "geographic" else 1.0
-    latitudes, longitudes = places.T * unit
-    level = (strengths * np.cos(latitudes) * np.exp(1j * longitudes)).sum()
-    height = (strengths * np.sin(latitudes)).sum()
-    return np.array([np.arctan2(height, abs(level)) / unit, np.angle(level) / unit])
+    mean: Floats = places_of(strengths[None] @ unit_vectors(places * unit))[0] / unit
+    return mean
 
 
 def _clusters(result: HDBSCANResult) -> list[tuple[Indexes, Floats]]:

@@ -1,0 +1,79 @@
+"""Describes, draws and saves a clustering, for the commands that make one."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import shoal
+from shoal.cli.job import Job
+from shoal.cli.methods import as_typed
+from shoal.cli.methods.clustering import Clustering
+from shoal.cli.summary import Summary, describe_clusters
+from shoal.engine.arrays import Indexes
+from shoal.tables.destinations import Writer
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def describe_clustering(job: Job, command: str, method: str, found: Clustering) -> Summary:
+    summary = job.summary()
+    shown = as_typed(found.parameters, job.unit, ".6g")
+    summary.add(
+        "Method",
+        ", ".join([method, *(f"{name} {value}" for name, value in shown.items())]),
+        *found.notes,
+        method=method,
+        parameters=dict(found.parameters),
+        **found.facts,
+    )
+    summary.facts["notes"] += found.notes
+    describe_clusters(summary, job.data, found.labels)
+    settings = found.parameters if found.repeats_by is None else found.repeats_by
+    line = job.command_line(command, {"method": method, **as_typed(settings, job.unit)})
+    summary.add("Repeat", line, command=line)
+    return summary
+
+
+def draw_groups(job: Job, labels: Indexes, ax: "Axes") -> None:
+    points, options = coordinates_of(job)
+    shoal.plot.clusters(points, labels, ax=ax, **options)
+
+
+def coordinates_of(job: Job) -> tuple[Any, dict[str, Any]]:
+    """The points to draw, and the keywords of `shoal.plot.clusters` that go with them."""
+    data = job.data
+    if data.metric in ("geographic", "haversine"):
+        degrees = data.values if data.metric == "geographic" else np.degrees(data.values)
+        return degrees, {"geographic": True}
+    if 1 <= len(data.columns) <= 2 and data.metric != "gower":
+        return data.values, {"names": data.columns}
+    if data.metric == "euclidean":
+        # A projection must see the columns as the method did.
+        return data.points, {}
+    from shoal.geometry.backings import make_space
+    from shoal.scaling.classical import lay_out
+
+    layout = lay_out(make_space(data.points, **job.metric))
+    return layout.embedding, {"names": ["MDS axis 1", "MDS axis 2"]}
+
+
+def model_writer(job: Job, method: str, found: Clustering, summary: Summary, path: str) -> Writer:
+    from shoal.storage.files import write_model
+    from shoal.storage.grouping import Grouping
+
+    model = found.result
+    if not hasattr(model, "predict"):
+        model = _nearest_row_model(job, found.labels)
+    saved = Grouping(method, job.data.recipe, model)
+    summary.add("Saved", f"{path}, for `shoal assign`.", saved.rule, model=path)
+    return lambda file: write_model(saved, file)
+
+
+def _nearest_row_model(job: Job, labels: Indexes) -> Any:
+    from shoal.geometry.backings import make_space
+    from shoal.geometry.reference import Reference
+    from shoal.storage.grouping import NearestRow
+
+    space = make_space(job.data.points, **job.metric)
+    return NearestRow(Reference.of(space, np.arange(space.size)), labels)

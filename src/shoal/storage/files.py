@@ -1,0 +1,77 @@
+"""`save` and `load`."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from shoal.storage.archive import Archive, NewerModelError, write_archive
+from shoal.storage.decode import decode
+from shoal.storage.encode import Encoder, Fitted
+
+FilePath = str | os.PathLike[str]
+
+
+def save(model: object, path: FilePath) -> None:
+    """Write an estimator, or the result of a `fit_` function, to one file.
+
+    The file appears whole or not at all. A model that holds a function is refused.
+    """
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{path} is not a file that can be replaced. Choose another name.")
+    # A folder rather than a temporary file, which would be readable by its owner alone.
+    with tempfile.TemporaryDirectory(".part", ".shoal-", target.parent) as folder:
+        draft = Path(folder, "model")
+        with draft.open("wb") as file:
+            write_model(model, file)
+            file.flush()
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+def write_model(model: object, file: BinaryIO) -> None:
+    """As `save`, to a file that the caller looks after."""
+    encoder = Encoder()
+    name = model.kind if isinstance(model, Fitted) else type(model).__name__
+    document = encoder.encode(model, name)
+    if not isinstance(document, dict) or "kind" not in document:
+        raise ValueError(f"Cannot save a {name}: give one of shoal's estimators or results.")
+    write_archive(file, document, encoder.arrays)
+
+
+def load(path: FilePath) -> Any:
+    """Read a model that `save` or `--save` wrote, in this release or an earlier one."""
+    return _read(path, as_result=False)
+
+
+def load_result(path: FilePath) -> Any:
+    """As `load`, but of an estimator only its plain result, which needs no scikit-learn.
+
+    None if it has none, as before it is fitted.
+    """
+    return _read(path, as_result=True)
+
+
+def _read(path: FilePath, as_result: bool) -> Any:
+    with open(path, "rb") as file:
+        try:
+            archive = Archive(file)
+            node = archive.model
+            if as_result and node["type"] == "estimator":
+                node = node["state"].get("_result", node["state"].get("result_"))
+            return decode(node, archive)
+        except NewerModelError as error:
+            raise ValueError(
+                f"{path} was saved by a newer shoal: {error}. Upgrade shoal to open it."
+            ) from None
+        except (MemoryError, ImportError):
+            raise
+        except Exception as error:
+            # Damage can surface anywhere in zipfile, json, NumPy or a class's own checks.
+            raise ValueError(
+                f"{path} is damaged, or is not a shoal model. Copy it again, or fit and save anew."
+            ) from error

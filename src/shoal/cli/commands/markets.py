@@ -1,0 +1,102 @@
+"""`shoal markets`: which advertisers and keywords form a market?"""
+
+import shlex
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Annotated, Any, cast
+
+from typer import Argument, Option
+
+from shoal.cli.input_options import text_option
+from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
+from shoal.cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from shoal.cli.market_job import FoundMarkets
+
+
+@dataclass(frozen=True)
+class LogColumns:
+    """Each is found by its usual names if it is not given."""
+
+    advertiser: Annotated[str | None, text_option("COLUMN", "Who bids.", "--advertiser")] = None
+    keyword: Annotated[str | None, text_option("COLUMN", "What they bid on.", "--keyword")] = None
+    bid: Annotated[str | None, text_option("COLUMN", "The price of a click.", "--bid")] = None
+    impressions: Annotated[str | None, text_option("COLUMN", "Times shown.", "--impressions")] = (
+        None
+    )
+    clicks: Annotated[str | None, text_option("COLUMN", "Times clicked.", "--clicks")] = None
+
+
+def markets(
+    *,
+    log: Annotated[
+        str, Argument(metavar="LOG", help="A table with an advertiser and a keyword in each row.")
+    ],
+    k: Annotated[
+        int | None, Option("-k", min=1, metavar="N", help="How many markets.  [default: auto]")
+    ] = None,
+    columns: LogColumns,
+    save: Annotated[
+        str | None, text_option("MODEL", "Keep the model, for shoal suggest and shoal expand.")
+    ] = None,
+    out: TableOutput,
+    run: Run,
+    dialect: Dialect,
+) -> None:
+    """Find the advertisers and keywords in LOG that form markets."""
+    from shoal.cli.job import Job, _check_outputs
+    from shoal.cli.summary import describe_table
+    from shoal.tables.destinations import check_destinations, write_together
+    from shoal.tables.read import read_sheet
+    from shoal.tables.search_log import read_search_log
+    from shoal.tables.source import STANDARD_STREAM
+    from shoal.tables.write import with_new_columns
+
+    if save in (STANDARD_STREAM, ""):
+        raise ValueError("--save needs a file's name, such as markets.shoal.")
+    _check_outputs(log, out.output, run.plot)
+    check_destinations([p for p in (save, out.output, run.plot) if p and p != STANDARD_STREAM], log)
+    sheet = read_sheet(log, **dialect.as_keywords())
+    source = read_search_log(sheet.table(), asdict(columns))
+    if out.output is not None:
+        with_new_columns(source.table, source.usable, {}).check_fit(out.output, sheet)
+
+    from shoal.cli.market_job import find
+    from shoal.cli.market_summary import describe_markets
+
+    with progress_bar(run.quiet):
+        found = find(source, k, run.seed, run.threads)
+
+    summary = describe_table(log, source.table)
+    describe_markets(summary, found, [*sheet.notes, *source.table.notes, *source.notes])
+    options = {**source.columns, **given(dialect), "k": k, "seed": run.seed or None}
+    command = _command_line(log, options)
+    summary.add("Repeat", command, command=command)
+    if save is not None:
+        write_together({save: found.save})
+        example = found.model.log.advertisers[found.model.advertiser_markets.argmax()]
+        summary.add("Saved", save, model=save)
+        summary.add("Next", shlex.join(["shoal", "suggest", save, str(example)]))
+    # Finishing reads only the table and its usable rows, which a log has too.
+    job = Job(Input(log), dialect, run, out, sheet, cast(Any, source))
+    job.finish(summary, lambda ax: _draw(found, ax), found.row_markets() if out.output else None)
+
+
+def _command_line(log: str, options: dict[str, object]) -> str:
+    words = ["shoal", "markets", log]
+    for name, value in options.items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+        elif value is not None:
+            words += [flag(name), str(value)]
+    return shlex.join(words)
+
+
+def _draw(found: "FoundMarkets", ax: "Axes") -> None:
+    from shoal.plot.market_flows import market_flows
+
+    model = found.model
+    names = [top[0] for top in model.figures["top_keywords"]]
+    market_flows(model.log.graph.blocks(model.labels, model.n_markets), names, ax)

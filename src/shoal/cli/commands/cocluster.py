@@ -1,0 +1,39 @@
+"""`shoal cocluster`: which rows go with which columns?"""
+
+from typing import Annotated
+
+from shoal.cli.block_options import BlockSettings, MatrixInput
+from shoal.cli.input_options import text_option
+from shoal.cli.options import Dialect, Run, TableOutput
+from shoal.cli.terminal import progress_bar
+
+
+def cocluster(
+    *,
+    settings: BlockSettings,
+    source: MatrixInput,
+    out: TableOutput,
+    column_output: Annotated[
+        str | None, text_option("FILE", "Write the matrix's columns with their clusters.")
+    ] = None,
+    run: Run,
+    dialect: Dialect,
+) -> None:
+    """Cluster the rows and the columns of a wide table, a sparse matrix or a log together."""
+    settings.counts()
+    from shoal.cli.block_fit import find_blocks
+    from shoal.cli.block_input import read_block_input
+    from shoal.cli.block_output import BlockOutputs
+    from shoal.cli.block_summary import command_line, describe_blocks
+
+    outputs = BlockOutputs(out, column_output, run)
+    outputs.check_paths(source.file)
+    matrix = read_block_input(source, dialect, settings.loss)
+    outputs.check_fit(matrix)
+    with progress_bar(run.quiet):
+        found = find_blocks(matrix, settings, run.seed, run.threads)
+
+    summary = describe_blocks(source.file, found, settings)
+    command = command_line(source, dialect, settings, found, run.seed)
+    summary.add("Repeat", command, command=command)
+    outputs.finish(found, summary)

@@ -74,6 +74,15 @@ def test_scipys_tree_without_ties(method, d):
     assert_allclose(linkage(distances, method), expected, rtol=1e-10)
 
 
+@pytest.mark.parametrize("method", ["complete", "average", "weighted"])
+def test_every_stage_can_hand_on_to_the_next(method, monkeypatch):
+    monkeypatch.setattr(budget, "_MOST_CELLS", 2000)
+    monkeypatch.setattr(points, "_other_cost", lambda forest, _: 1 if forest.n_merges[0] else 1e9)
+    monkeypatch.setattr(run, "_FEWEST_ROWS", 24)
+    X = np.random.default_rng(0).random((900, 3))
+    assert_allclose(linkage(X, method), hierarchy.linkage(X, method), rtol=1e-10)
+
+
 @pytest.mark.parametrize("route", ["rounds"], indirect=True)
 def test_ward_finishes_wherever_its_rounds_end(route):
     X = np.random.default_rng(0).random((150, 2))

@@ -18,7 +18,7 @@ from shoal.geometry.symmetry import require_symmetric
 from shoal.geometry.tree.space import TreeSpace
 from shoal.hierarchy.budget import pairs_fit
 from shoal.hierarchy.chain.run import merge_by_chain
-from shoal.hierarchy.forest import count_clusters, finished_matrix, merge_copies, new_forest
+from shoal.hierarchy.forest import Forest, count_clusters, finished_matrix, merge_copies, new_forest
 from shoal.hierarchy.greedy.points import merge_points
 from shoal.hierarchy.greedy.triangle import merge_on_triangle
 from shoal.hierarchy.matrix import linkage_matrix
@@ -99,21 +99,33 @@ def link(space: Space, method: int) -> Floats:
         return linkage_matrix(*spanning_tree(space))
     _require_every_pair(space, title(method))
     forest = new_forest(space.size, method)
+    if space.metric.name == "precomputed":
+        merge_on_triangle(forest, space)
+    else:
+        _link_points(forest, space)
+    return finished_matrix(forest, by_height=method <= WARD)
+
+
+def _link_points(forest: Forest, space: Space) -> None:
+    """Each stage takes over the clusters that the one before has left."""
+
+    def rest_fits() -> bool:
+        return pairs_fit(count_clusters(forest), space.size)
+
     if isinstance(space, TreeSpace):
         merge_copies(forest, space.rows)
+        n_distinct = count_clusters(forest)
         merge_points(forest, space)
-    is_given = space.metric.name == "precomputed"
-    if not is_given and not isinstance(space, TreeSpace):
+        # Where the tree pruned well, the chain's front is likely to stay small.
+        if count_clusters(forest) < 0.75 * n_distinct and not rest_fits():
+            merge_by_chain(forest, space, until_full=True)
+    else:
         from shoal.hierarchy.sparse_tiles import with_quick_tiles
 
         space = with_quick_tiles(space)
-    if not is_given and method < WARD:
+    if not rest_fits():
         merge_in_rounds(forest, space)
-    if is_given or pairs_fit(count_clusters(forest), space.size):
-        merge_on_triangle(forest, space)
-    else:
-        merge_by_chain(forest, space)
-    return finished_matrix(forest, by_height=method <= WARD)
+    (merge_on_triangle if rest_fits() else merge_by_chain)(forest, space)
 
 
 def _require_every_pair(space: Space, job: str) -> None:

@@ -1,8 +1,9 @@
 """Finishes complete, average or weighted linkage on any `Space`, in bounded memory.
 
-This is for trees in which a few clusters take in the others one by one. The chain works outward
-from one spot, so only the clusters along its front need rows, and each pair of points is measured
-about once. If the front outgrows the memory, the rows that are cheapest to compute are dropped.
+The chain works outward from one spot, so only the clusters along its front need rows, and each
+pair of points is measured about once. The front is small if the points lie in separate groups, or
+if a few clusters take in the others one by one. Where it outgrows the memory, the rows that are
+cheapest to compute are dropped.
 """
 
 import math
@@ -39,7 +40,8 @@ _CELLS_BETWEEN_REPORTS = 2**26
 _SMALLEST_COMPACTED = 512
 
 
-def merge_by_chain(forest: Forest, space: Space) -> None:
+def merge_by_chain(forest: Forest, space: Space, *, until_full: bool = False) -> None:
+    """`until_full` stops early rather than drop rows."""
     clusters = np.flatnonzero(forest.masses)
     cells = _allocate(space.size, len(clusters))
     table = _new_table(cells, clusters, clusters[:0], np.zeros(1, np.intp))
@@ -55,10 +57,12 @@ def merge_by_chain(forest: Forest, space: Space) -> None:
         if wanted < 0:
             continue
         batch = _choose_batch(table, wanted)
-        if len(free := _free_slots(table)) < len(batch):
-            table = _with_fewer_rows(table, forest)
-        else:
+        if len(free := _free_slots(table)) >= len(batch):
             _open(table, forest, space, batch, free[: len(batch)])
+        elif until_full:
+            return
+        else:
+            table = _with_fewer_rows(table, forest)
 
 
 def _allocate(size: int, count: int) -> Floats:

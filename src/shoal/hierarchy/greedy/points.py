@@ -17,7 +17,7 @@ from shoal.geometry import formulas
 from shoal.geometry.tree.embedding import Embedding
 from shoal.geometry.tree.gauge import Gauge
 from shoal.geometry.tree.space import TreeSpace
-from shoal.hierarchy.budget import pairs_fit
+from shoal.hierarchy.budget import cell_budget, pairs_fit
 from shoal.hierarchy.forest import Forest, count_clusters, merge, move_center
 from shoal.hierarchy.greedy.index import Index, build_index, merge_centers, rebuilt
 from shoal.hierarchy.greedy.queue import (
@@ -112,7 +112,11 @@ def _other_cost(forest: Forest, n_columns: int) -> float:
     if pairs_fit(count, size):
         # The members of all clusters are measured against each other however many are merged.
         return 500 + count * (2 + pair_cost / 2 if forest.method >= WARD else 4)
-    return math.inf if forest.method >= WARD else 1.5 * size / count * size * pair_cost
+    if forest.method >= WARD:
+        return math.inf
+    # Rounds start with a pass over all pairs, and then repeat more of it the larger the clusters.
+    thinned, excess = 1 - count / size, max(1.0, count - math.sqrt(2 * cell_budget(size)))
+    return size * size * pair_cost * (thinned / excess + (1.5 + 6 * thinned) / count)
 
 
 def _first_index(forest: Forest, space: TreeSpace) -> tuple[Index, Gauge]:

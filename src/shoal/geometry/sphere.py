@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from shoal.engine.arrays import Floats
+from shoal.engine.arrays import Floats, Reals
 from shoal.engine.pool import parallel
 
 
-def unit_vectors(radians: Floats) -> Floats:
+def unit_vectors(radians: Reals) -> Floats:
     """From latitude and longitude, the first two columns."""
     vectors = np.empty((len(radians), 3))
 

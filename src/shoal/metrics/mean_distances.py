@@ -20,6 +20,8 @@ from shoal.engine.threads import thread_count
 from shoal.geometry.formulas import COSINE, SQUARED_EUCLIDEAN, Formula, distance_tile
 from shoal.geometry.space import Space
 from shoal.geometry.strips.scan import Strip
+from shoal.geometry.strips.source import ROUGHLY
+from shoal.geometry.strips.space import StripSpace
 from shoal.geometry.tree.space import TreeSpace
 from shoal.metrics.blocks import (
     BLOCK,
@@ -58,8 +60,7 @@ def distance_sums(space: Space, grouping: Grouping) -> Sums:
     elif (blocks := blocks_of(space, grouping.order)) is not None:
         _sum_blocks(blocks, grouping, sums)
     else:
-        from shoal.geometry.strips.sparse_estimates import quick_source
-
+        assert isinstance(space, StripSpace)
         # Excluded rows go to a spare cluster.
         clusters = np.full(space.size, grouping.n_clusters, np.uint32)
         clusters[grouping.order] = grouping.clusters
@@ -68,7 +69,7 @@ def distance_sums(space: Space, grouping: Grouping) -> Sums:
             totals = np.empty((4, grouping.n_clusters + 1))
             _sum_strip(strip, part.start, clusters, grouping, totals, sums)
 
-        quick_source(space).each_strip(grouping.order, np.inf, visit, _STAGE)
+        space.own.each_strip(grouping.order, np.inf, visit, _STAGE, ROUGHLY)
     return Sums(*(values[:n] for values in sums))
 
 

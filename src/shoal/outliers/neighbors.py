@@ -9,19 +9,14 @@ from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.kernel import kernel
 from shoal.engine.memory import require_memory
 from shoal.engine.pool import parallel
-from shoal.geometry.checks import as_integer, as_queries
-from shoal.geometry.copies import copy_numbers
-from shoal.geometry.heap import Neighbors, new_neighbors
+from shoal.geometry.checks import as_integer
+from shoal.geometry.heap import Neighbors
 from shoal.geometry.reference import Reference
 from shoal.geometry.space import Space
-from shoal.geometry.tree import shortlist
-from shoal.geometry.tree.batches import bit_sets
-from shoal.geometry.tree.space import TreeSpace
 from shoal.geometry.weights import quota_of
 
 # Neighbors that are too little work to share.
 LIGHT_ENTRIES = 2**16
-_FEW_NEIGHBORS = 32
 
 
 def usable_neighbors(n_neighbors: int, n_rows: int) -> int:
@@ -40,16 +35,13 @@ def nearest_with_self_first(space: Space, k: int) -> Neighbors:
     """Each row, and then its k nearest others. Ties go to the lowest row."""
     job = f"Listing {k:,} neighbors for each of {space.size:,} rows"
     require_memory(16 * space.size * (k + 1), job, "lower n_neighbors")
-    found = _nearest(space, k + 1)
+    found = space.nearest(k + 1)
     _require_neighbors(found.distances[:, -1], k)
     parallel(_put_self_first, space.size, found.rows, grain=LIGHT_ENTRIES)
     return found
 
 
 def kth_other_distances(space: Space, k: int) -> Floats:
-    # Unless the tree's values are the distances themselves, a short list is the quicker way.
-    if not (isinstance(space, TreeSpace) and space.gauge.exact) and k < _FEW_NEIGHBORS:
-        return nearest_with_self_first(space, k).distances[:, -1].copy()
     distances = space.kth_distances(quota_of(k + 1, None))
     _require_neighbors(distances, k)
     return distances
@@ -65,36 +57,8 @@ def _require_neighbors(k_distances: Floats, k: int) -> None:
 
 def nearest_fitted(fitted: Reference, X: Any, k: int) -> Neighbors:
     """Each new point's k nearest fitted rows."""
-    space = None if fitted.points is None else fitted._space
-    found = _in_tree(space, k, X) if isinstance(space, TreeSpace) else fitted.nearest(X, k)
+    found = fitted.nearest(X, k)
     _require_neighbors(found.distances[:, -1], k)
-    return found
-
-
-def _nearest(space: Space, k: int) -> Neighbors:
-    if isinstance(space, TreeSpace):
-        return _in_tree(space, k, None)
-    from shoal.geometry.strips.sparse_estimates import quick_source
-
-    rows, everyone = np.arange(space.size), np.ones(space.size, bool)
-    return quick_source(space).nearest(k, rows, True, everyone, np.inf, None)
-
-
-def _in_tree(space: TreeSpace, k: int, queries: Any) -> Neighbors:
-    """`space.nearest(k, queries=queries)`, by shortlists wherever those settle it."""
-    if k > shortlist.LARGEST_K:
-        return space.nearest(k, queries=queries)
-    tree, firsts = space.tree, space.first_copies
-    if queries is not None:
-        queries = as_queries(queries, space.data.shape[1])
-    batches = tree.leaves if queries is None else space._batches_of(queries)
-    # Only a pile's first k rows can be anyone's neighbors.
-    members = None if firsts is None else copy_numbers(firsts, np.arange(space.size)) < k
-    found, member_sets = new_neighbors(len(batches.order), k), bit_sets(tree.leaves, members)
-    unresolved = shortlist.search_shortlists(tree, space.gauge, batches, member_sets, found)
-    if len(rows := np.flatnonzero(unresolved)):
-        rest = {"rows": rows} if queries is None else {"queries": queries[rows]}
-        found.rows[rows], found.distances[rows] = space.nearest(k, **rest)
     return found
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.geometry.sphere import places_of, unit_vectors
 from shoal.tables.degrees import LATITUDE, LONGITUDE
 from shoal.tables.names import words
 from shoal.tables.table import Table
@@ -49,11 +50,8 @@ def check_degrees(table: Table, pair: Sequence[str]) -> None:
 
 def spherical_means(degrees: NDArray[np.float64], groups: NDArray[np.intp]) -> NDArray[np.float64]:
     """Each group's center as (latitude, longitude), also across the date line and the poles."""
-    latitude, longitude = np.radians(degrees).T
-    directions = np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude)
-    x, y, z = (np.bincount(groups, part) for part in (*directions, np.sin(latitude)))
-    radians = np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)
-    return np.column_stack([np.degrees(angle) for angle in radians])
+    sums = [np.bincount(groups, part) for part in unit_vectors(np.radians(degrees)).T]
+    return np.degrees(places_of(np.column_stack(sums)))
 
 
 def _by_other_words(names: Sequence[str], vocabulary: set[str]) -> dict[tuple[str, ...], str]:

@@ -12,6 +12,7 @@ from shoal.centers.means.points import SPHERICAL, Points
 from shoal.centers.means.sparse import SparsePoints
 from shoal.engine.arrays import Floats, Integers
 from shoal.engine.memory import require_memory
+from shoal.geometry import sphere
 from shoal.geometry.checks import (
     as_numbers,
     as_points,
@@ -79,9 +80,7 @@ def prepare_queries(
 
 def unit_vectors(table: Any, metric: str) -> Any:
     if metric == "geographic":
-        latitudes, longitudes, radii = Metric(metric).prepare(as_points(densified(table))).T
-        east, north = radii * np.sin(longitudes), np.sin(latitudes)
-        return np.column_stack([radii * np.cos(longitudes), east, north])
+        return sphere.unit_vectors(Metric(metric).prepare(as_points(densified(table))))
     if not is_sparse(table):
         rows = Metric(metric).prepare(as_points(table))
         return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))[:, None]
@@ -102,11 +101,7 @@ def inner_centers(centers: Any, metric: str, name: str) -> Floats:
 
 
 def outer_centers(centers: Floats, metric: str) -> Floats:
-    if metric != "geographic":
-        return centers
-    x, y, z = centers.T
-    places: Floats = np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
-    return places
+    return np.degrees(sphere.places_of(centers)) if metric == "geographic" else centers
 
 
 def distances(costs: Floats, metric: str) -> Floats:

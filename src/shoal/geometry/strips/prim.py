@@ -48,13 +48,13 @@ def prim_visits(source: Source, cores: Floats, is_mutual: bool, radius: float) -
     )
     frontier.keys[:size] = frontier.block_minima[: ((size - 1) >> block_bits) + 1] = math.inf
     visits, whole = new_visits(size), source.whole()
-    if whole is None and size <= _WHOLE_ROWS:
+    if whole is None and size <= _WHOLE_ROWS and not source.has_estimates:
         whole = dense_strip(source.matrix(radius))
     stride = 1 if whole is None else _ENTRIES_BETWEEN_REPORTS // source.row_entries + 1
-    visits.order[0] = 0
+    visits.order[0], limits = 0, frontier.keys[:size]
     for step in range(0, size, stride):
         report("ordering", step, size)
-        strip = whole or source.strip(frozen(visits.order[step : step + 1]), radius, 0)
+        strip = whole or source.strip_below(frozen(visits.order[step : step + 1]), radius, limits)
         _visit(step, min(size, step + stride), strip, whole is not None, frontier, visits)
     report("ordering", size, size)
     return visits

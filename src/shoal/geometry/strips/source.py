@@ -13,6 +13,8 @@ from shoal.geometry.heap import NO_RANKS, Neighbors, new_heaps, new_neighbors
 from shoal.geometry.strips.scan import Strip, search_strip, sparse_strip
 
 _STRIP_ENTRIES = 2**19
+# What is needed of a strip, in place of a number k of nearest entries.
+EXACTLY, SIDES_ONLY, ROUGHLY = 0, -1, -2
 
 
 class Source(ABC):
@@ -22,10 +24,19 @@ class Source(ABC):
     row_entries: int  # About how many entries a row has in a strip
     is_costly = True  # Whether entries are computed, not just read
     is_serial = False
+    has_estimates = False  # Whether it saves work by making use of those allowances
 
     @abstractmethod
     def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
-        """May leave out entries beyond the radius and, unless k is 0, beyond the k nearest."""
+        """May leave out entries beyond the radius and beyond the k nearest.
+
+        With SIDES_ONLY an entry need only lie on the right side of the radius, and with ROUGHLY
+        it may be off in its last digits.
+        """
+
+    def strip_below(self, rows: Indexes, radius: float, limits: Floats) -> Strip:
+        """May also leave out any entry that is not below its column's limit."""
+        return self.strip(rows, radius, EXACTLY)
 
     def whole(self) -> Strip | None:
         """All the rows as one strip, if they already lie in memory as such."""
@@ -37,7 +48,7 @@ class Source(ABC):
         radius: float,
         visit: Callable[[Strip, Indexes, slice], None],
         stage: str,
-        k: int = 0,
+        k: int = EXACTLY,
     ) -> None:
         """Call `visit(strip, its rows, their place in rows)`, from several threads."""
         height = max(1, _STRIP_ENTRIES // self.row_entries)
@@ -79,7 +90,7 @@ class Source(ABC):
             lines = Neighbors(found.rows[part], found.distances[part])
             search_strip(strip, own, frozen(members), radius, order, new_heaps(1, k), lines)
 
-        self.each_strip(rows, radius, visit, "finding neighbors", k if members.all() else 0)
+        self.each_strip(rows, radius, visit, "finding neighbors", k if members.all() else EXACTLY)
         return found
 
 

@@ -12,7 +12,7 @@ from shoal.geometry.heap import Neighbors
 from shoal.geometry.space import Space
 from shoal.geometry.strips.prim import prim_visits
 from shoal.geometry.strips.scan import Strip, count_strip, link_strip
-from shoal.geometry.strips.source import GraphSource, Source
+from shoal.geometry.strips.source import SIDES_ONLY, GraphSource, Source
 from shoal.geometry.union_find import find_roots, number_by_first_row
 from shoal.geometry.visits import Visits
 
@@ -43,7 +43,7 @@ class StripSpace(Space):
             if keeper:
                 keeper.keep(strip, part)
 
-        source.each_strip(np.arange(self.size), radius, visit, "counting")
+        source.each_strip(np.arange(self.size), radius, visit, "counting", SIDES_ONLY)
         if keeper and (graph := keeper.graph()):
             self._kept = radius, graph
         return counts
@@ -54,7 +54,9 @@ class StripSpace(Space):
         def visit(strip: Strip, rows: Indexes, part: slice) -> None:
             link_strip(strip, rows, radius, parents)
 
-        self._source_within(radius).each_strip(np.flatnonzero(members), radius, visit, "connecting")
+        self._source_within(radius).each_strip(
+            np.flatnonzero(members), radius, visit, "connecting", SIDES_ONLY
+        )
         find_roots(parents)
         return number_by_first_row(parents)
 
@@ -69,7 +71,8 @@ class StripSpace(Space):
         ranks: Indexes | None = None,
         last_only: bool = False,
     ) -> Neighbors:
-        source = self._source_within(radius) if queries is None else self._source_for(queries)
+        source = self.own if self.own.has_estimates else self._source_within(radius)
+        source = source if queries is None else self._source_for(queries)
         rows = np.arange(source.n_rows) if rows is None else rows
         members = np.ones(self.size, bool) if members is None else members
         return source.nearest(k, rows, queries is None, members, radius, ranks, last_only)
@@ -83,7 +86,7 @@ class StripSpace(Space):
         return prim_visits(self.own, cores, False, radius)
 
     def _source_within(self, radius: float) -> Source:
-        return self._kept[1] if self._kept and radius <= self._kept[0] else self.own
+        return self._kept[1] if self._kept and radius == self._kept[0] else self.own
 
 
 class _Keeper:

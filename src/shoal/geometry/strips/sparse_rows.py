@@ -1,9 +1,9 @@
 """`Space` for sparse rows, and for sets under Jaccard's distance.
 
 An inverted index takes a row through only the rows that share a column with it. That settles the
-cosine, Jaccard and Hamming distances outright. For the others it gives a lower bound, and the
-pairs that pass are recomputed by merging the two rows. Zeros add nothing to any of the sums, so
-the results have the same bits as the dense formulas.
+cosine, Jaccard and Hamming distances outright. For the others it gives bounds, and the
+pairs that those leave open are recomputed by merging the two rows. Zeros add nothing to any of
+the sums, so the results have the same bits as the dense formulas.
 """
 
 import math
@@ -19,6 +19,7 @@ from shoal.geometry.checks import as_queries
 from shoal.geometry.formulas import (
     CHEBYSHEV,
     COSINE,
+    EUCLIDEAN,
     HAMMING,
     JACCARD,
     MANHATTAN,
@@ -34,11 +35,14 @@ from shoal.geometry.formulas import (
 from shoal.geometry.heap import NO_RANKS, Heaps, new_heaps
 from shoal.geometry.metric import Metric, refuse_directionless
 from shoal.geometry.strips.scan import Strip, dense_strip
-from shoal.geometry.strips.source import Source
+from shoal.geometry.strips.source import EXACTLY, ROUGHLY, SIDES_ONLY, Source
 from shoal.geometry.strips.space import StripSpace
 
 # Covers the cancellation in a bound that is a difference of sums over up to a million entries.
 _BOUND_ERROR = 2.0**-30
+# Where the bounds are this close, the estimate itself is good to about 13 digits.
+_ROUGH_ERROR = 2.0**-20
+_UNKNOWN = -1.0
 
 
 class _Lists(NamedTuple):
@@ -53,6 +57,13 @@ class _Side(NamedTuple):
     rows: _Lists
     sizes: Floats  # Each row's length, number of entries or total, as the formula needs
     n_columns: int
+
+
+class _Need(NamedTuple):
+    radius: float
+    k: int
+    limits: Floats
+    no_ranks: Indexes
 
 
 class SparseSpace(StripSpace):
@@ -101,6 +112,7 @@ class _Postings(Source):
     def __init__(self, formula: Formula, queries: _Side, points: _Side) -> None:
         self._formula, self._queries, self._points = formula, queries, points
         self.n_rows, self.row_entries = len(queries.sizes), len(points.sizes)
+        self.has_estimates = formula.code not in (COSINE, HAMMING, JACCARD)
         starts, indexes, values = points.rows
         # Hashed features may have far more columns than entries, so only used ones get a list.
         used, indexes = np.unique(indexes, return_inverse=True)
@@ -110,10 +122,15 @@ class _Postings(Source):
         self._lists = np.where(np.append(used, -1)[lists] == queries.rows.indexes, lists, len(used))
 
     def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
-        tile = np.zeros((len(rows), self.row_entries))
+        return self._strip(rows, _Need(radius, k, np.empty(0), NO_RANKS))
+
+    def strip_below(self, rows: Indexes, radius: float, limits: Floats) -> Strip:
+        return self._strip(rows, _Need(radius, EXACTLY, limits, NO_RANKS))
+
+    def _strip(self, rows: Indexes, need: _Need) -> Strip:
+        tile, odd = np.zeros((len(rows), self.row_entries)), np.zeros(self.row_entries)
         sides = self._queries, self._points, self._postings, self._lists
-        odd = np.zeros(self.row_entries)
-        _fill_strip(self._formula, *sides, rows, radius, new_heaps(1, k), NO_RANKS, odd, tile)
+        _fill_strip(self._formula, *sides, rows, need, new_heaps(1, max(1, need.k)), odd, tile)
         return dense_strip(tile)
 
 
@@ -144,9 +161,8 @@ def _fill_strip(
     postings: _Lists,
     lists: Indexes,
     rows: Indexes,
-    radius: float,
+    need: _Need,
     heaps: Heaps,
-    no_ranks: Indexes,
     odd: Floats,
     tile: Floats,
 ) -> None:
@@ -165,19 +181,36 @@ def _fill_strip(
             for other in range(len(sizes)):
                 shared[other] = (size + sizes[other] - shared[other]) / n_columns
         else:
+            _estimate(code, size, sizes, need, heaps, shared)
+            # In a loop of its own, so that those before it run in vectors.
             for other in range(len(sizes)):
-                shared[other] = _lower_bound(code, size, sizes[other], shared[other])
-            bound = radius
-            heap.clear(heaps, 0, radius)
-            for other in range(len(sizes)):
-                # A bound that overflowed is NaN, and passes.
-                if shared[other] > bound:
-                    shared[other] = math.inf
-                    continue
-                shared[other] = _merged(formula, queries, row, points, other)
-                if heaps.k:
-                    heap.offer(heaps, 0, shared[other], other, no_ranks)
-                    bound = heap.worst(heaps, 0)
+                if shared[other] == _UNKNOWN:
+                    shared[other] = _merged(formula, queries, row, points, other)
+
+
+@inline
+def _estimate(
+    code: int, size: float, sizes: Floats, need: _Need, heaps: Heaps, sums: Floats
+) -> None:
+    """Turn the shared sums into infinity, an estimate that will do, or _UNKNOWN.
+
+    A total that overflowed is NaN, which fails each test and so stays unknown.
+    """
+    bound = need.radius
+    if need.k > 0:
+        heap.clear(heaps, 0, bound)
+        for other in range(len(sizes)):
+            upper = _bounds(code, size, sizes[other], sums[other])[2]
+            if upper < bound:
+                heap.offer(heaps, 0, upper, other, need.no_ranks)
+                bound = heap.worst(heaps, 0)
+    for other in range(len(sizes)):
+        lower, middle, upper = _bounds(code, size, sizes[other], sums[other])
+        # A visited point's limit is NaN. Snapping may lower a distance by a hair.
+        is_far = lower > bound or (len(need.limits) > 0 and not lower < need.limits[other] + 1e-15)
+        will_do = need.k == SIDES_ONLY and upper <= bound
+        will_do |= need.k == ROUGHLY and upper - lower < _ROUGH_ERROR * lower
+        sums[other] = math.inf if is_far else middle if will_do else _UNKNOWN
 
 
 @inline
@@ -212,12 +245,19 @@ def _sum_shared(
 
 
 @inline
-def _lower_bound(code: int, size: float, other_size: float, shared: float) -> float:
+def _bounds(code: int, size: float, other_size: float, shared: float) -> tuple[float, float, float]:
+    """A distance's lower bound, its estimate and its upper bound."""
     if code in (CHEBYSHEV, MINKOWSKI):
-        return abs(size - other_size) * (1 - _BOUND_ERROR)
+        return abs(size - other_size) * (1 - _BOUND_ERROR), math.inf, math.inf
     both = size + other_size
-    total = both - (shared if code == MANHATTAN else 2 * shared) - _BOUND_ERROR * both - 1e-300
-    return finish(code, total, 1) if total > 0 else 0.0
+    total, error = (
+        both - (shared if code == MANHATTAN else 2 * shared),
+        _BOUND_ERROR * both + 1e-300,
+    )
+    lower, middle = total - error if total > error else 0.0, total if total > 0 else 0.0
+    if code == EUCLIDEAN:
+        return math.sqrt(lower), math.sqrt(middle), math.sqrt(total + error)
+    return lower, middle, total + error
 
 
 @inline

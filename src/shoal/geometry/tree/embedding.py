@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shoal.engine.arrays import Floats, Reals, frozen
-from shoal.engine.pool import parallel
+from shoal.engine.arrays import Reals, frozen
 from shoal.geometry import formulas
 from shoal.geometry.formulas import Formula
+from shoal.geometry.sphere import unit_vectors
 from shoal.geometry.tree.gauge import Gauge
 
 if TYPE_CHECKING:
@@ -55,20 +55,7 @@ class Embedding:
         points = np.asarray(rows, np.float64)
         if self._code == formulas.COSINE:
             return frozen(points / np.sqrt(np.einsum("ij,ij->i", points, points))[:, None])
-        return frozen(_unit_vectors(points) if self._code == formulas.GREAT_CIRCLE else points)
-
-
-def _unit_vectors(places: Floats) -> Floats:
-    vectors = np.empty(places.shape)
-
-    def fill(start: int, stop: int) -> None:
-        latitude, longitude, parallel_radius = places[start:stop].T
-        vectors[start:stop, 0] = parallel_radius * np.cos(longitude)
-        vectors[start:stop, 1] = parallel_radius * np.sin(longitude)
-        vectors[start:stop, 2] = np.sin(latitude)
-
-    parallel(fill, len(places), grain=8192)
-    return vectors
+        return frozen(unit_vectors(points) if self._code == formulas.GREAT_CIRCLE else points)
 
 
 def _band(formula: Formula, n_columns: int) -> tuple[float, float, float]:

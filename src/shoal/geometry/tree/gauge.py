@@ -29,7 +29,7 @@ from shoal.geometry.formulas import (
 class Gauge(NamedTuple):
     formula: Formula
     fold: int  # The formula code by which the tree folds gaps
-    n_columns: int
+    n_columns: int  # Of the search coordinates, which may be more than a row has
     exact: bool
     shrink: float
     stretch: float

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, Integers
+from shoal.engine.arrays import Indexes, Integers
 from shoal.engine.kernel import kernel
 from shoal.engine.scalar import lowest_bit, peek, scratch, without_lowest
 from shoal.geometry import heap
 from shoal.geometry.formulas import distance, finish
 from shoal.geometry.heap import Heaps, Neighbors
-from shoal.geometry.tree.gauge import Gauge, outer_value, widened
+from shoal.geometry.tree.gauge import Gauge, outer_value
 from shoal.geometry.tree.layout import LANES, LEAF, LEAF_SIZE, LEFT, Batches, Tree, batch_at, field
 from shoal.geometry.tree.scan import HALF, half_values, near_box
 from shoal.geometry.tree.walk import STACK_SIZE, pop, push_children, start_walk
@@ -22,7 +22,6 @@ class Search(NamedTuple):
     selves: Integers  # For the tree's own points, each leaf's members with all copies, or empty
     asking: Integers  # A set for each batch of queries
     lines: Integers  # Each query row's line in the result, or empty if it is the row itself
-    kth_values: Floats  # For each query row, a value that k members do not exceed, or empty
     members: Integers  # A set for each leaf
     has_members: Integers  # A flag for each node
     ranks: Indexes
@@ -63,8 +62,6 @@ def search_batches(
             # By the cosine's rounding, a point can be nearer to itself than to its copies.
             if len(search.selves) and (search.selves[index] >> lane) & 1:
                 heap.offer(heaps, lane, 0.0, row, search.ranks)
-            if len(search.kth_values):
-                bounds[lane] = min(outer, widened(gauge, search.kth_values[row]))
         top = start_walk(nodes, batch.home, asking, stack)
         while top:
             top, node, lanes = pop(stack, top)

@@ -24,6 +24,7 @@ from shoal.geometry.formulas import (
     distance,
     finish,
     fold_lanes,
+    width,
 )
 from shoal.geometry.heap import Neighbors
 from shoal.geometry.tree.gauge import Gauge
@@ -76,14 +77,13 @@ class _Desk(NamedTuple):
 
 
 def search_shortlists(
-    tree: Tree, gauge: Gauge, queries: Batches, members: Integers, found: Neighbors
+    tree: Tree, gauge: Gauge, queries: Batches, members: Integers, k: int, found: Neighbors
 ) -> Flags:
     """Fill `found` as `Space.nearest` would, and flag the queries that are left to do.
 
     `members` holds a set for each leaf. `queries` may be the tree's own leaves.
     """
-    n, k = found.rows.shape
-    dtype = tree.leaves.tiles.dtype
+    n, dtype = len(found.rows), tree.leaves.tiles.dtype
     scale = _level_scale(tree, gauge)
     job = _Job(queries, queries is tree.leaves, members, k, scale, found, np.zeros(n, bool))
     log_size, list_size = 2 * _LANES * k + 8 * LEAF_SIZE, (4 * k // _RANKED + 10) * _RANKED + 8
@@ -270,7 +270,7 @@ def _merge(gauge: Gauge, job: _Job, desk: _Desk, part: int, entry: int) -> Any:
     bound = simd.convert(held + _LEAST_LEVEL, desk.log) * (_ROUNDING / job.scale)
     if gauge.exact:
         return bound
-    # `gauge.widened`, for a vector.
+    # No pair exceeds this value if it is as near as a pair with the bound's.
     length = (simd.sqrt(bound) + gauge.slack) * (gauge.stretch / gauge.shrink) + gauge.slack
     return length * length * _ROUNDING
 
@@ -301,9 +301,9 @@ def _settle(
     length: int,
 ) -> None:
     """Turn a part's log into its queries' lines of the result."""
-    counts, width = scratch(_LANES, np.int64), desk.rows.shape[1]
+    counts = scratch(_LANES, np.int64)
     counts[:] = 0
-    base, room = part * desk.logged.shape[1], width - _RANKED - 2
+    base, room = part * desk.logged.shape[1], desk.rows.shape[1] - _RANKED - 2
     bound = simd.load(desk.bounds, part * _LANES, _LANES)
     # Without a finite bound, values overflowed or there are fewer than k members.
     asking &= bound < math.inf
@@ -334,7 +334,7 @@ def _settle(
     # Apart from the loop above, whose writes would queue behind the result's cache misses.
     for lane in range(min(_LANES, batch.size - part * _LANES)):
         query = peek(job.queries.order, batch.start + part * _LANES + lane)
-        _rank(desk.distances[lane], desk.rows[lane], counts[lane], job.found, query)
+        _rank(desk.distances[lane], desk.rows[lane], counts[lane], job, query)
 
 
 @inline
@@ -363,7 +363,7 @@ def _measure(
         i, j = int(rows[done]), int(rows[min(done + 1, last)])
         m, n = int(rows[min(done + 2, last)]), int(rows[min(done + 3, last)])
         a = b = c = d = 0.0
-        for column in range(gauge.n_columns):
+        for column in range(width(points)):
             own = cell(queries.rows, query, column)
             a, b = (
                 a + (own - cell(points, i, column)) ** 2,
@@ -380,9 +380,11 @@ def _measure(
 
 
 @inline
-def _rank(distances: Floats, rows: Floats, count: int, found: Neighbors, line: int) -> None:
+def _rank(distances: Floats, rows: Floats, count: int, job: _Job, line: int) -> None:
     """An entry's place is the number of entries before it, by distance and then by row."""
-    places, k = scratch(_RANKED, np.float64), found.rows.shape[1]
+    places, found = scratch(_RANKED, np.float64), job.found
+    # A result narrower than k keeps the last entries.
+    kept = found.rows.shape[1]
     for first in range(0, count, _RANKED):
         some, some_rows = simd.load(distances, first, _RANKED), simd.load(rows, first, _RANKED)
         before = simd.full(0, places, _RANKED)
@@ -392,7 +394,7 @@ def _rank(distances: Floats, rows: Floats, count: int, found: Neighbors, line: i
             before = simd.select(later > 0, before + 1, before)
         simd.store(places, 0, before)
         for at in range(first, min(count, first + _RANKED)):
-            place = np.uint64(peek(places, at - first))
-            if place < np.uint64(k):
+            place = np.uint64(int(peek(places, at - first)) - job.k + kept)
+            if place < np.uint64(kept):
                 found.rows[line, place] = int(peek(rows, at))
                 found.distances[line, place] = peek(distances, at)

@@ -15,7 +15,7 @@ from shoal.geometry.formulas import Formula, as_rows, distance_tile
 from shoal.geometry.heap import NO_RANKS, Neighbors, new_heaps, new_neighbors
 from shoal.geometry.metric import Metric
 from shoal.geometry.space import Space
-from shoal.geometry.tree import kth, link
+from shoal.geometry.tree import kth, link, shortlist
 from shoal.geometry.tree.batches import bit_sets, routed
 from shoal.geometry.tree.boruvka import boruvka_edges, weigh_edges
 from shoal.geometry.tree.build import build_tree
@@ -83,16 +83,21 @@ class TreeSpace(Space):
     ) -> Neighbors:
         tree = self.tree
         batches = tree.leaves if queries is None else self._batches_of(queries)
-        asking, lines = None, np.empty(0 if rows is None else self.size, np.int32)
-        if rows is not None:
-            asking = np.zeros(self.size, bool)
-            asking[rows], lines[rows] = True, np.arange(len(rows))
-        # Knowing the k-th value first leaves the heaps little more than k offers each.
-        seeded = rows is None and members is None and radius == math.inf and 1 < k <= kth.LARGEST_K
         selves = member_sets = bit_sets(tree.leaves, members)
         if (radius == math.inf or queries is not None) and self.first_copies is not None:
             thinned = _without_surplus_copies(self.first_copies, members, k, ranks)
             member_sets = bit_sets(tree.leaves, thinned)
+        found = new_neighbors(len(batches.order if rows is None else rows), 1 if last_only else k)
+        asking, lines = None, np.empty(0 if rows is None else self.size, np.int32)
+        is_plain = members is None and ranks is None and radius == math.inf
+        if rows is not None:
+            asking = np.zeros(self.size, bool)
+            asking[rows], lines[rows] = True, np.arange(len(rows))
+        elif is_plain and 1 < k <= shortlist.LARGEST_K:
+            # The heaps then serve only the few queries that have too many ties for a shortlist.
+            asking = shortlist.search_shortlists(tree, self.gauge, batches, member_sets, k, found)
+            if not asking.any():
+                return found
         has_members = np.empty(len(tree.nodes), np.uint8)
         mark_members(tree.nodes, member_sets, has_members)
         search = Search(
@@ -100,13 +105,11 @@ class TreeSpace(Space):
             selves if queries is None else selves[:0],
             bit_sets(batches, asking),
             lines,
-            self._kth_values(batches, k) if seeded else np.empty(0),
             member_sets,
             has_members,
             NO_RANKS if ranks is None else frozen(ranks, np.intp),
             radius,
         )
-        found = new_neighbors(len(batches.order if rows is None else rows), 1 if last_only else k)
 
         def task(first: int, last: int) -> None:
             search_batches(first, last, tree, self.gauge, search, new_heaps(LEAF_SIZE, k), found)
@@ -159,17 +162,13 @@ class TreeSpace(Space):
     def _kth_unweighted(self, k: int) -> Floats:
         if not self.gauge.exact or k > kth.LARGEST_K:
             return super()._kth_unweighted(k)
-        values = self._kth_values(self.tree.leaves, k)
+        values, grain = np.empty(self.size), self.grain // 4 + 1
+        task = self.tree, self.gauge, self.tree.leaves, k, values
+        n_leaves = len(self.tree.leaves.table)
+        parallel(kth.kth_values, n_leaves, *task, grain=grain, stage="finding neighbors")
         if self.gauge.fold == formulas.EUCLIDEAN:
             return np.sqrt(values, out=values)
         return values / self.gauge.n_columns if self.gauge.fold == formulas.HAMMING else values
-
-    def _kth_values(self, batches: Batches, k: int) -> Floats:
-        values = np.empty(len(batches.order))
-        task = self.tree, self.gauge, batches, k, values
-        grain = self.grain // 4 + 1
-        parallel(kth.kth_values, len(batches.table), *task, grain=grain, stage="finding neighbors")
-        return values
 
     def _batches_of(self, queries: Any) -> Batches:
         rows = self.metric.prepare(densified(as_queries(queries, self.data.shape[1])))

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.spatial.distance import pdist, squareform
 
-import shoal
 from benchmarks import inputs
 from benchmarks.row import Row, with_variants
+from shoal.scaling.estimators import MDS, ClassicalMDS
 
 
 def digits(n, d):
@@ -21,7 +21,7 @@ def digits(n, d):
 
 
 def metric(X):
-    return shoal.MDS().fit_transform(X), X
+    return MDS().fit_transform(X), X
 
 
 def s_gd2(X):
@@ -37,13 +37,13 @@ def stress_is_close(ours, theirs):
 
 
 def ordinal(X):
-    return shoal.MDS(metric_mds=False).fit_transform(X), X
+    return MDS(metric_mds=False).fit_transform(X), X
 
 
 def scikit_ordinal(X):
-    from sklearn.manifold import MDS
+    from sklearn import manifold
 
-    return MDS(metric_mds=False, init="classical_mds").fit_transform(X), X
+    return manifold.MDS(metric_mds=False, init="classical_mds").fit_transform(X), X
 
 
 def ordinal_stress_is_close(ours, theirs):
@@ -65,13 +65,13 @@ def as_matrix(X):
 
 
 def classical(X, metric):
-    return shoal.ClassicalMDS(metric=metric).fit_transform(X)
+    return ClassicalMDS(metric=metric).fit_transform(X)
 
 
 def scikit_classical(X, metric):
-    from sklearn.manifold import ClassicalMDS
+    from sklearn import manifold
 
-    return ClassicalMDS(metric=metric).fit_transform(X)
+    return manifold.ClassicalMDS(metric=metric).fit_transform(X)
 
 
 def same_map(ours, theirs):
@@ -79,7 +79,7 @@ def same_map(ours, theirs):
 
 
 def landmarks(X):
-    return shoal.ClassicalMDS(metric="manhattan", n_landmarks=300).fit_transform(X)
+    return ClassicalMDS(metric="manhattan", n_landmarks=300).fit_transform(X)
 
 
 METRIC = Row("Metric MDS", digits, 1797, 64, 10, metric, {"s-gd2": s_gd2}, stress_is_close)

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy.spatial.distance import pdist
+from scipy.io import mmwrite
+from scipy.sparse import coo_array
+from scipy.spatial.distance import pdist, squareform
 
 from shoal.cli import main
 
@@ -103,6 +105,13 @@ def test_rows_that_cannot_be_used_stay_empty(mds):
     assert facts["names"] == ["Ay", "Ce", "De", "Ee"]
     assert pd.read_csv("out.csv")["mds_1"].isna().tolist() == [False, True, False, False, False]
     assert "Shepard" in Path("s.svg").read_text()
+
+
+def test_what_a_sparse_file_leaves_out_is_unknown(shoal):
+    mmwrite("in.mtx", coo_array(squareform([0, *PAIRS[1:]])))
+    facts = shoal("mds in.mtx --distances --json").json
+    assert facts["n_unknown_pairs"] == 1
+    assert_allclose(pdist(facts["embedding"]), PAIRS, atol=1e-6)
 
 
 def test_a_weight_counts_as_copies(mds):

@@ -194,6 +194,14 @@ def test_a_given_start_keeps_its_orientation():
     X = cloud(40, 3)
     best = fit_mds(X).embedding[:, ::-1] + 5
     assert_allclose(fit_mds(X, init=best).embedding, best, atol=0.01)
+    for start in best * 1e30, best * 1e-30, best + 1e9:
+        assert_allclose(pdist(fit_mds(X, init=start).embedding), pdist(best), atol=0.01)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_start_in_one_place_unfolds(loss):
+    result = fit_mds(cloud(40, 3), loss=loss, init=np.zeros((40, 2)))
+    assert 0.05 < result.stress1 < 0.4
 
 
 @pytest.mark.parametrize("loss", ["raw", "sammon"])

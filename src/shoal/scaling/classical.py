@@ -30,7 +30,7 @@ MOST_DIMENSIONS = 10_000
 _ROUNDING = 1e-12
 _LAYOUT_ROWS = 1500
 _LAYOUT_PAIRS = 2**26
-_FEWEST_LAYOUT_LANDMARKS = 100
+_FEWEST_LAYOUT_LANDMARKS = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ def fit_classical_mds(
 def lay_out(space: Space) -> ClassicalResult:
     """A quick map in two dimensions, for pictures: classical scaling, by landmarks when large.
 
-    Nothing is refused. Asymmetric distances are averaged, and a pair that a sparse graph leaves
+    Asymmetric distances are averaged, and a pair that a sparse graph leaves
     out counts as twice the graph's longest edge.
     """
     source = Source.of(space)
@@ -103,8 +103,16 @@ def lay_out(space: Space) -> ClassicalResult:
         source = replace(source, tile=tile)
     n_landmarks = _LAYOUT_ROWS
     if columns_of(source) is None:
-        n_landmarks = min(n_landmarks, max(_LAYOUT_PAIRS // space.size, _FEWEST_LAYOUT_LANDMARKS))
+        affordable = _LAYOUT_PAIRS // (space.size * _pair_cost(space))
+        n_landmarks = min(n_landmarks, max(affordable, _FEWEST_LAYOUT_LANDMARKS))
     return _fit(source, 2, n_landmarks, np.random.default_rng(0))
+
+
+def _pair_cost(space: Space) -> int:
+    """Roughly, in the time of a distance between rows of a few columns."""
+    if callable(space.metric.name) or is_sparse(space.data):
+        return 100
+    return 1 if space.metric.name == "precomputed" else int(space.data.shape[1]) // 16 + 1
 
 
 def columns_of(source: Source) -> Reals | None:

@@ -12,7 +12,7 @@ import numpy as np
 from shoal.engine.arrays import Floats
 
 # Residuals, as shares of the largest eigenvalue. An eigenvalue's error is about their square.
-_LEADING_RESIDUAL = 1e-11
+_LEADING_RESIDUAL = 1e-10
 _LOWEST_RESIDUAL = 1e-3
 _ALWAYS_DENSE = 100
 _DENSE_ROWS_PER_VECTOR = 40

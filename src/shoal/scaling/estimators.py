@@ -57,7 +57,7 @@ class MDS(_Scaling):
     loss : "raw" or "sammon"
         Sammon's loss divides each squared error by its distance, and so favors the short ones.
     n_init : int or "auto"
-        The number of starts. "auto" is 16 for up to 377 points, and falls to 2 above 1,000.
+        The number of starts. "auto" is 16 for up to 377 points, and falls to 4 above 707.
     init : "classical_mds" or "random"
         Where the starts begin. All but the first classical one open with annealing.
     max_iter : int

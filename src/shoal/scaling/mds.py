@@ -33,6 +33,7 @@ Loss = Literal["raw", "sammon", "ordinal"]
 _ZERO = 1e-12
 _MOST_ORDINAL_POINTS = 90_000  # Their pairs are numbered in 32 bits.
 _MOST_STARTS = 10**6
+_SCALE_RANGE = 100
 _NO_WEIGHTS = np.empty(0)
 
 
@@ -130,7 +131,7 @@ def fit_mds(
         if n_init == "auto":
             n_init = cheap_starts(source.size) if start is None else 1
         if start is not None:
-            start, n_axes = start / pairs.unit, start.shape[1]
+            start, n_axes = _in_range(start, pairs.unit), start.shape[1]
         elif not is_random:
             start = _classical_start(source, pairs, n_axes)
         plan = Plan(start, n_axes, n_init, *limits, rng)
@@ -178,6 +179,14 @@ def _gather(source: Source, weights: Any, loss: Loss) -> tuple[Pairs, Pairs | No
     if not pairs.is_complete:
         require_connected(pairs, source.names)
     return pairs, pair_weights
+
+
+def _in_range(start: Floats, unit: float) -> Floats:
+    """A given start in the unit of the pairs. Of one on another scale, only the shape is kept."""
+    if unit / _SCALE_RANGE < np.abs(start).max() < unit * _SCALE_RANGE:
+        return start / unit
+    shape = start - start[0]
+    return np.asarray(shape / (np.abs(shape).max() or 1.0))
 
 
 def _classical_start(source: Source, pairs: Pairs, n_axes: int) -> Floats:

@@ -12,8 +12,9 @@ import numpy as np
 
 from shoal.engine import simd
 from shoal.engine.arrays import Flags, Floats, Indexes, Integers, Reals
-from shoal.engine.kernel import kernel
+from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
+from shoal.engine.scalar import peek
 from shoal.scaling.pairs import LANES, lengths_at
 from shoal.scaling.stress import Stress, Terms
 
@@ -41,7 +42,7 @@ class OrdinalStress:
         ranks = np.linspace(0, n_known - 1, min(n_known, _MOST_KNOTS)).round().astype(np.intp)
         self._knot_distances, firsts = np.unique(targets[self._order[ranks]], return_index=True)
         self._knots = self._order[ranks[firsts]]
-        self._pools = np.empty((_MOST_KNOTS, 3))
+        self._pools, self._ends = np.empty((_MOST_KNOTS, 3)), np.array([n_known])
 
     def __call__(self, lanes: Floats) -> tuple[float, Floats]:
         self.fit_targets(lanes, normalize=True)
@@ -51,13 +52,13 @@ class OrdinalStress:
         """With `normalize`, the targets get a weighted mean square of 1."""
         terms = self._terms
         parallel(_measure, len(terms.bands) - 1, terms, lanes)
-        while (count := _pool(terms, self._order, self._ends_tie, self._pools)) < 0:
+        while (count := _pool(terms, self._order, self._ends_tie, self._ends, self._pools)) < 0:
             self._pools = np.empty((4 * len(self._pools), 3))
         sums, weights, ends = self._pools[:count].T
-        levels = sums / weights
+        levels, self._ends = sums / weights, ends.astype(np.intp)
         if normalize:
             levels /= math.sqrt((levels * sums).sum() / weights.sum())
-        task = self._order, ends.astype(np.intp), levels, terms.targets
+        task = self._order, self._ends, levels, terms.targets
         parallel(_spread, len(self._order), *task, grain=_CHUNK // 8)
 
     def rank_targets(self) -> None:
@@ -80,23 +81,46 @@ def _measure(first: int, last: int, terms: Terms, lanes: Floats) -> None:
 
 
 @kernel
-def _pool(terms: Terms, order: Integers, ends_tie: Flags, pools: Floats) -> int:
-    """The number of pools, or -1 if they do not fit."""
-    count, total, weight = 0, 0.0, 0.0
-    for rank in range(len(order)):
-        own = terms.weights[order[rank]] if len(terms.weights) else 1.0
-        total += own * terms.targets[order[rank]]
-        weight += own
-        if ends_tie[rank]:
-            while count and pools[count - 1, _SUM] * weight >= total * pools[count - 1, _WEIGHT]:
-                count -= 1
-                total += pools[count, _SUM]
-                weight += pools[count, _WEIGHT]
-            if count == len(pools):
-                return -1
-            pools[count, _SUM], pools[count, _WEIGHT], pools[count, _END] = total, weight, rank + 1
-            count, total, weight = count + 1, 0.0, 0.0
+def _pool(terms: Terms, order: Integers, ends_tie: Flags, runs: Indexes, pools: Floats) -> int:
+    """The number of pools, or -1 if they do not fit.
+
+    Inside any run of pairs, a pool can end only where the mean so far is below the run's mean.
+    With the last fit's pools as runs that is seldom so, which spares most unpredictable branches.
+    """
+    count = first = 0
+    for end in runs:
+        total = weight = 0.0
+        for rank in range(first, end):
+            total, weight = _add_pair(terms, peek(order, rank), total, weight)
+        mean, surplus, total, weight = total / weight, 0.0, 0.0, 0.0
+        for rank in range(first, end):
+            total, weight = _add_pair(terms, peek(order, rank), total, weight)
+            if (surplus + total < mean * weight and ends_tie[rank]) or rank + 1 == end:
+                surplus += total - mean * weight
+                count = _push(pools, count, total, weight, rank + 1)
+                if count < 0:
+                    return -1
+                total = weight = 0.0
+        first = end
     return count
+
+
+@inline
+def _add_pair(terms: Terms, at: int, total: float, weight: float) -> tuple[float, float]:
+    own = peek(terms.weights, at) if len(terms.weights) else 1.0
+    return total + own * peek(terms.targets, at), weight + own
+
+
+@inline
+def _push(pools: Floats, count: int, total: float, weight: float, end: int) -> int:
+    while count and pools[count - 1, _SUM] * weight >= total * pools[count - 1, _WEIGHT]:
+        count -= 1
+        total += pools[count, _SUM]
+        weight += pools[count, _WEIGHT]
+    if count == len(pools):
+        return -1
+    pools[count, _SUM], pools[count, _WEIGHT], pools[count, _END] = total, weight, end
+    return count + 1
 
 
 @kernel

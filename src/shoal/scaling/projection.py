@@ -137,10 +137,11 @@ def _multiply_bands(
         products = parts[band]
         for shift in range(bands[band], bands[band + 1]):
             start = starts[shift]
-            for point in range(0, starts[shift + 1] - start, LANES):
-                distances = simd.load(values, start + point, LANES)
-                squares = simd.select(distances >= 0, distances * distances, 0)
-                for axis in range(len(lanes)):
-                    at = axis * lanes.shape[1] + point
-                    add_to(products, at, squares * simd.load(lanes, at + shift, LANES))
-                    add_to(products, at + shift, squares * simd.load(lanes, at, LANES))
+            for row in range(0, lanes.size, lanes.shape[1]):
+                for point in range(0, starts[shift + 1] - start, LANES):
+                    # The padding, which is NaN, loses the comparison.
+                    distances = simd.maximum(simd.load(values, start + point, LANES), 0)
+                    squares, at = distances * distances, row + point
+                    there, here = simd.load(lanes, at + shift, LANES), simd.load(lanes, at, LANES)
+                    add_to(products, at, squares * there)
+                    add_to(products, at + shift, squares * here)

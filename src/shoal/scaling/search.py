@@ -30,7 +30,7 @@ _ROUGH_TOLERANCE = 1e-4
 _JITTER = 1e-5
 # Sammon's weights for shorter distances than this share of the usual one would stall a descent.
 _ROUGH_FLOOR = 1e-3
-_MOST_STARTS = 16
+_FEWEST_STARTS, _MOST_STARTS = 4, 16
 _CHEAP_PAIRS = 1_000_000
 # Below this range Python's share of the work is too large for threads. Above it they share each
 # pass instead, which keeps the search interruptible.
@@ -48,7 +48,8 @@ class Plan:
 
 
 def cheap_starts(size: int) -> int:
-    return max(2, min(_MOST_STARTS, 2 + 2 * (_CHEAP_PAIRS // (size * size))))
+    """An even number, so that two threads finish together."""
+    return max(_FEWEST_STARTS, min(_MOST_STARTS, 2 + 2 * (_CHEAP_PAIRS // (size * size))))
 
 
 class Search:

@@ -122,7 +122,7 @@ def map_rows(
 
 
 def new_distances(reference: Reference, X: Any) -> tuple[int, Callable[[Indexes], Floats]]:
-    """The number of new points, and a function from some of them to their distances to the
+    """The number of new points, and a function from a run of them to their distances to the
     reference rows."""
     if reference.points is None:
         return _given_distances(reference, X)
@@ -132,12 +132,15 @@ def new_distances(reference: Reference, X: Any) -> tuple[int, Callable[[Indexes]
         queries = metric.prepare(as_queries(X, reference.points.shape[1]))
         fitted = metric.prepare(frozen(reference.points))
         return len(queries), lambda rows: distance_tile(formula, queries, rows, fitted, columns)
-    found = reference.nearest(X, len(columns))
+    # One search of the whole, so that a faulty row is reported by its true number.
+    count = len(reference.nearest(X, 1).rows)
+    table = X.tocsr() if is_sparse(X) else getattr(X, "iloc", X)
 
     def unsorted(rows: Indexes) -> Floats:
-        return np.take_along_axis(found.distances[rows], found.rows[rows].argsort(axis=1), axis=1)
+        found = reference.nearest(table[int(rows[0]) : int(rows[-1]) + 1], len(columns))
+        return np.take_along_axis(found.distances, found.rows.argsort(axis=1), axis=1)
 
-    return len(found.rows), unsorted
+    return count, unsorted
 
 
 def _given_distances(reference: Reference, X: Any) -> tuple[int, Callable[[Indexes], Floats]]:

@@ -196,21 +196,29 @@ def _estimate(
 
     A total that overflowed is NaN, which fails each test and so stays unknown.
     """
-    bound = need.radius
+    is_squared = code == EUCLIDEAN
+    bound = need.radius * need.radius if is_squared else need.radius
     if need.k > 0:
         heap.clear(heaps, 0, bound)
         for other in range(len(sizes)):
-            upper = _bounds(code, size, sizes[other], sums[other])[2]
+            upper = _bounds(code, size, sizes[other], sums[other])[1]
             if upper < bound:
                 heap.offer(heaps, 0, upper, other, need.no_ranks)
                 bound = heap.worst(heaps, 0)
     for other in range(len(sizes)):
-        lower, middle, upper = _bounds(code, size, sizes[other], sums[other])
-        # A visited point's limit is NaN. Snapping may lower a distance by a hair.
-        is_far = lower > bound or (len(need.limits) > 0 and not lower < need.limits[other] + 1e-15)
-        will_do = need.k == SIDES_ONLY and upper <= bound
-        will_do |= need.k == ROUGHLY and upper - lower < _ROUGH_ERROR * lower
-        sums[other] = math.inf if is_far else middle if will_do else _UNKNOWN
+        lower, upper = _bounds(code, size, sizes[other], sums[other])
+        sums[other] = math.inf if lower > bound else _UNKNOWN
+        if need.k == SIDES_ONLY and upper <= bound and upper < math.inf:
+            sums[other] = 0.0
+        if need.k == ROUGHLY and upper - lower < _ROUGH_ERROR * lower:
+            middle = 0.5 * (lower + upper)
+            sums[other] = math.sqrt(middle) if is_squared else middle
+        if len(need.limits):
+            # A visited point's limit is NaN. Snapping may lower a distance by a hair.
+            limit = need.limits[other] + 1e-15
+            sums[other] = (
+                sums[other] if lower <= (limit * limit if is_squared else limit) else math.inf
+            )
 
 
 @inline
@@ -245,19 +253,16 @@ def _sum_shared(
 
 
 @inline
-def _bounds(code: int, size: float, other_size: float, shared: float) -> tuple[float, float, float]:
-    """A distance's lower bound, its estimate and its upper bound."""
+def _bounds(code: int, size: float, other_size: float, shared: float) -> tuple[float, float]:
+    """The least and the most that a distance can be, or its square if it is Euclidean."""
     if code in (CHEBYSHEV, MINKOWSKI):
-        return abs(size - other_size) * (1 - _BOUND_ERROR), math.inf, math.inf
+        return abs(size - other_size) * (1 - _BOUND_ERROR), math.inf
     both = size + other_size
     total, error = (
         both - (shared if code == MANHATTAN else 2 * shared),
         _BOUND_ERROR * both + 1e-300,
     )
-    lower, middle = total - error if total > error else 0.0, total if total > 0 else 0.0
-    if code == EUCLIDEAN:
-        return math.sqrt(lower), math.sqrt(middle), math.sqrt(total + error)
-    return lower, middle, total + error
+    return total - error if total > error else 0.0, total + error
 
 
 @inline

@@ -9,7 +9,7 @@ from scipy.cluster import hierarchy
 from shoal.hierarchy.agglomerative import fit_agglomerative
 from shoal.hierarchy.linkage import linkage
 from shoal.hierarchy.matrix import linkage_matrix
-from shoal.plot.dendrogram import dendrogram
+from shoal.plot.merges import dendrogram
 from shoal.plot.style import INK, PALETTE
 
 POINTS = [[0], [10], [1], [12], [3]]

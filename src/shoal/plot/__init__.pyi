@@ -3,11 +3,11 @@ from .bands import silhouette_bands as silhouette_bands
 from .bic import bic_by_k as bic_by_k
 from .blocks import blocks as blocks
 from .costs import cost_by_k as cost_by_k
-from .dendrogram import dendrogram as dendrogram
 from .embeddings import embedding as embedding
 from .icicles import condensed_tree as condensed_tree
 from .k_distance import k_distance_curve as k_distance_curve
 from .k_distance import k_distances as k_distances
+from .merges import dendrogram as dendrogram
 from .odd_points import outliers as outliers
 from .scatter import clusters as clusters
 from .shepard_diagram import shepard as shepard

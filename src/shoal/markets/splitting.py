@@ -14,8 +14,7 @@ from shoal.markets.merging import merges, saving
 from shoal.markets.votes import vote
 
 _PROPOSED = 12
-_COARSER = (2, 3, 6)
-_SPARSE = 4
+_SPARSE = 4  # Pairs for each node
 _ROWS_FOR_CENTERS = 4000
 _MOST_SWEEPS = 12
 _SETTLED_SHARE = 0.002
@@ -24,8 +23,8 @@ _SETTLED_SHARE = 0.002
 def divide(graph: Graph, rng: np.random.Generator) -> Labels:
     """As many markets as the evidence supports, up to a dozen."""
     most = min(_PROPOSED, min(graph.shape) // 2)
-    # With few pairs for each node, votes cannot undo a poor start, so coarser ones compete.
-    counts = [most, *(_COARSER if graph.n_pairs < _SPARSE * sum(graph.shape) else ())]
+    # With few pairs for each node, votes cannot undo a poor start, so halves compete too.
+    counts = [most, 2] if graph.n_pairs < _SPARSE * sum(graph.shape) else [most]
     found = [settle(graph, labels) for labels in _proposals(graph, counts, rng)]
     return max(found, key=lambda each: saving(graph.blocks(each, count_markets(each)), each))
 

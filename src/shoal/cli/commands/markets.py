@@ -48,16 +48,11 @@ def markets(
     """Find the advertisers and keywords in LOG that form markets."""
     from shoal.cli.job import Job, _check_outputs
     from shoal.cli.summary import describe_table
-    from shoal.tables.destinations import check_destinations, write_together
     from shoal.tables.read import read_sheet
     from shoal.tables.search_log import read_search_log
-    from shoal.tables.source import STANDARD_STREAM
     from shoal.tables.write import with_new_columns
 
-    if save in (STANDARD_STREAM, ""):
-        raise ValueError("--save needs a file's name, such as markets.shoal.")
-    _check_outputs(log, out.output, run.plot)
-    check_destinations([p for p in (save, out.output, run.plot) if p and p != STANDARD_STREAM], log)
+    _check_outputs(log, out.output, run.plot, save)
     sheet = read_sheet(log, **dialect.as_keywords())
     source = read_search_log(sheet.table(), asdict(columns))
     if out.output is not None:
@@ -75,13 +70,15 @@ def markets(
     command = _command_line(log, options)
     summary.add("Repeat", command, command=command)
     if save is not None:
-        write_together({save: found.save})
         example = found.model.log.advertisers[found.model.advertiser_markets.argmax()]
         summary.add("Saved", save, model=save)
         summary.add("Next", shlex.join(["shoal", "suggest", save, str(example)]))
     # Finishing reads only the table and its usable rows, which a log has too.
     job = Job(Input(log), dialect, run, out, sheet, cast(Any, source))
-    job.finish(summary, lambda ax: _draw(found, ax), found.row_markets() if out.output else None)
+    new_columns = found.row_markets() if out.output else None
+    job.finish(
+        summary, lambda ax: _draw(found, ax), new_columns, {save: found.save} if save else None
+    )
 
 
 def _command_line(log: str, options: dict[str, object]) -> str:

@@ -52,7 +52,7 @@ def test_worked_matrix(worked):
     assert_allclose(reference.plain_bound(worked, 2, 2), 83.4181, atol=1e-4)
     assert_allclose(reference.least_squared_cost(worked, 2, 2), 156)
     ours = squared_cost_bound(worked, 2, 2)
-    assert 100 < ours <= 156
+    assert_allclose(ours, 132.6292, atol=1e-4)
     for X in worked.T, worked + 1.7e9, worked.astype(np.float32):
         assert_allclose(squared_cost_bound(X, 2, 2), ours, 1e-6)
 

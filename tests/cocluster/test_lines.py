@@ -10,7 +10,7 @@ pytestmark = pytest.mark.twin
 
 
 @pytest.mark.parametrize("form", [np.asarray, np.float32, sparse.csr_array])
-@pytest.mark.parametrize("shape", [(1, 1), (9, 17), (530, 270), (260, 1030)])
+@pytest.mark.parametrize("shape", [(1, 1), (9, 17), (530, 270), (260, 1030), (9000, 11)])
 def test_sums_and_products(form, shape):
     rng = np.random.default_rng(0)
     A = rng.integers(-2, 3, shape).astype(float)

@@ -10,11 +10,13 @@ from shoal.engine.arrays import Floats, Indexes, Reals, frozen
 from shoal.engine.blas import serial_blas
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
+from shoal.engine.prefetch import prefetch
 from shoal.engine.scalar import peek
 
 _NO_PLACES = frozen(np.empty(0, np.int32))
 _LANES = 8
 _STRIP = 512  # Columns that one thread sums
+_PILE, _MOST_PILES = 4096, 16
 _BAND = 256  # Lines in one call of BLAS. It is fixed, since BLAS rounds by the shape.
 _SHORTEST_UPDATED, _FEW_MOVED = 256, 0.1
 
@@ -48,7 +50,7 @@ class DenseLines(Lines):
         # The lines that came and those that left are summed as two sets of clusters.
         labels = np.concatenate([across.labels[moved], before.labels[moved] + count])
         members, starts = Partition(labels, 2 * count).members()
-        members = np.tile(moved, 2)[members]
+        members = moved[members % max(1, len(moved))]
         if self._are_columns:
             both = sum_rows(self._values[members], Partition(np.sort(labels), 2 * count)).T
         else:
@@ -81,15 +83,21 @@ class DenseLines(Lines):
 
 def sum_rows(values: Reals, rows: Partition) -> Floats:
     """The sum of each cluster's rows, without the missing cells."""
-    sums = np.zeros((rows.n_clusters, values.shape[1]))
-    n_strips, share = -(-values.shape[1] // _STRIP), grain(len(values) * _STRIP / 4)
-    parallel(_sum_down, n_strips, frozen(values), rows.labels, sums, grain=share)
-    return sums
+    # A narrow table is cut into fixed piles of rows instead, whose sums are added in order.
+    n_strips = -(-values.shape[1] // _STRIP)
+    n_piles = (
+        1 if n_strips > 2 else min(_MOST_PILES, 1 + len(values) // (_PILE + 16 * rows.n_clusters))
+    )
+    sums = np.zeros((n_piles, rows.n_clusters, values.shape[1]))
+    share = grain(values.size / (n_strips * n_piles) / 3)
+    parallel(_sum_down, n_strips * n_piles, frozen(values), rows.labels, sums, grain=share)
+    return sums[0] if n_piles == 1 else sums.sum(axis=0)  # type: ignore[no-any-return]
 
 
 def centered(values: Reals, rows: Partition) -> Floats:
     """Each row less the mean of its cluster."""
-    return values - (sum_rows(values, rows) / np.maximum(rows.sizes(), 1)[:, None])[rows.labels]
+    means = sum_rows(values, rows) / np.maximum(rows.sizes(), 1)[:, None]
+    return values - (means if rows.n_clusters == 1 else means[rows.labels])
 
 
 @inline
@@ -109,6 +117,8 @@ def _sum_along(
             first = second = third = fourth = 0.0
             at, end = starts[cluster], starts[cluster + 1]
             while at + 4 <= end:
+                # Members come in no order that the processor could foresee.
+                prefetch(values, base + values.shape[1] + at)
                 first += _known(values, base + peek(members, at))
                 second += _known(values, base + peek(members, at + 1))
                 third += _known(values, base + peek(members, at + 2))
@@ -121,17 +131,24 @@ def _sum_along(
 
 @kernel
 def _sum_down(start: int, stop: int, values: Reals, labels: Indexes, sums: Floats) -> None:
-    width = values.shape[1]
-    first, end = start * _STRIP, min(stop * _STRIP, width)
-    vectors_end = end - (end - first) % _LANES
-    for row in range(len(labels)):
-        cluster = labels[row]
-        if cluster < 0:
+    (n_rows, width), (n_piles, n_clusters, _) = values.shape, sums.shape
+    for pile in range(n_piles):
+        # Units count strips first. Neighboring strips are read as one.
+        offset = pile * -(-width // _STRIP)
+        first, end = max(0, start - offset) * _STRIP, min((stop - offset) * _STRIP, width)
+        if first >= end:
             continue
-        for column in range(first, vectors_end, _LANES):
-            cells = simd.convert(simd.load(values, row * width + column, _LANES), sums)
-            at = cluster * width + column
-            known = simd.select(cells == cells, cells, 0.0)
-            simd.store(sums, at, simd.load(sums, at, _LANES) + known)
-        for column in range(vectors_end, end):
-            sums[cluster, column] += _known(values, row * width + column)
+        vectors_end = end - (end - first) % _LANES
+        for row in range(pile * n_rows // n_piles, (pile + 1) * n_rows // n_piles):
+            cluster = peek(labels, row)
+            if cluster < 0:
+                continue
+            for column in range(first, vectors_end, _LANES):
+                cells = simd.convert(simd.load(values, row * width + column, _LANES), sums)
+                at = (pile * n_clusters + cluster) * width + column
+                known = simd.select(cells == cells, cells, 0.0)
+                simd.store(sums, at, simd.load(sums, at, _LANES) + known)
+            for column in range(vectors_end, end):
+                sums[pile, np.uintp(cluster), np.uintp(column)] += _known(
+                    values, row * width + column
+                )

@@ -18,6 +18,8 @@ class Partition(NamedTuple):
     n_clusters: int
 
     def sizes(self) -> Indexes:
+        if self.n_clusters == 1:
+            return np.array([np.count_nonzero(self.labels == 0)])
         return np.bincount(self.labels + 1, minlength=self.n_clusters + 1)[1:]
 
     def members(self) -> tuple[Indexes, Indexes]:

@@ -6,11 +6,15 @@ from shoal.cocluster.lines import Partition, Partitions
 from shoal.cocluster.losses.base import Loss
 from shoal.cocluster.losses.moves import Moves
 from shoal.cocluster.one_way import regroup
+from shoal.engine.arrays import Indexes
 from shoal.engine.progress import report
 
 _MOST_PROPOSALS, _PROPOSAL_STEPS = 5, 3
 # A proposal is made once fewer than this share of the lines move in a round.
 _CALM = 0.05
+# On a long axis, a few lines drift between clusters for hundreds of rounds, to little gain. This
+# share of the lines past the first so many may still be moving at the end.
+_STRAGGLERS, _EXACT_UP_TO = 0.005, 10_000
 
 
 def alternate(
@@ -22,28 +26,31 @@ def alternate(
     k-means proposes that for each axis, as seen through the other's clusters.
     """
     sides, proposals = list(start), _MOST_PROPOSALS
+    n_lines = np.array([len(side.labels) for side in start])
+    n_stragglers = _STRAGGLERS * np.maximum(0, n_lines - _EXACT_UP_TO)
     for done in range(max_iter):
         report("refining", done, max_iter)
         before = tuple(sides)
         for axis in 0, 1:
             sides[axis], _ = _settle(loss, axis, sides[axis], sides[1 - axis], loss.steps_per_turn)
-        if proposals and _share_moved(before, sides) < _CALM:
+        if proposals and (_count_moved(before, sides) < _CALM * n_lines).all():
             gain = max(_propose(loss, sides, axis, rng) for axis in (0, 1))
             proposals = proposals - 1 if gain > loss.worthwhile_gain else 0
-        if sides[0] is before[0] and sides[1] is before[1]:
+        if (_count_moved(before, sides) <= n_stragglers).all():
             break
     return (sides[0], sides[1]), done + 1
 
 
-def _share_moved(before: tuple[Partition, ...], after: list[Partition]) -> float:
+def _count_moved(before: tuple[Partition, ...], after: list[Partition]) -> Indexes:
     pairs = zip(before, after, strict=True)
-    return max(np.count_nonzero(old.labels != new.labels) / len(old.labels) for old, new in pairs)
+    return np.array([np.count_nonzero(old.labels != new.labels) for old, new in pairs])
 
 
 def _settle(
     loss: Loss, axis: int, own: Partition, across: Partition, n_steps: int
 ) -> tuple[Partition, float]:
-    """The partition after some steps, the very same object if nothing moved, and its cost."""
+    """The partition after some steps, and its cost. If nothing moved it is the very same object,
+    by which a loss knows that its sums still hold."""
     for _ in range(n_steps):
         moves = loss.step(axis, own, across)
         moved = Partition(moves.labels, own.n_clusters)

@@ -1,6 +1,7 @@
-"""Each line's cheapest cluster. A line stays where it is unless another is cheaper beyond rounding.
+"""Each line's cheapest cluster.
 
-A table has a row for each cluster of the other axis, and a lane for each candidate.
+A line stays where it is unless another cluster is cheaper beyond rounding, so that ties cannot
+make it wander. A line with the label -1 takes the lowest of the cheapest.
 """
 
 from typing import Any, NamedTuple
@@ -9,13 +10,15 @@ import numpy as np
 
 from shoal.cocluster.lines import Cells, Lines, Partition, grain
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, Reals
+from shoal.engine.arrays import Floats, Indexes, Reals, frozen
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
-from shoal.engine.scalar import first_bits, lowest_bit, peek
+from shoal.engine.scalar import first_bits, lowest_bit, peek, scratch
 
 ROUNDING = 1e-12
-_LANES, _WIDE = 8, 16
+_TILE = 32  # Lines that are compared with a cluster at once
+_LANES = 16  # Clusters that are compared with a cell at once
+_NO_COUNTS = np.empty((0, 0))
 
 
 class Moves(NamedTuple):
@@ -25,24 +28,38 @@ class Moves(NamedTuple):
     costs: Floats
 
 
-def by_squares(means: Floats, counts: Floats, blocks: Floats, labels: Indexes) -> Moves:
-    """Least sum of counts * (means - block)². `counts` may be one row that all lines share."""
-    return _run(_by_squares, blocks, blocks.size / 8, labels, means, counts)
+def by_squares(sums: Floats, counts: Floats, blocks: Floats, labels: Indexes) -> Moves:
+    """Least sum of counts * (sums / counts - block)². All lines may share one row of `counts`."""
+    return _by_tiles(sums, counts, blocks, labels)
 
 
 def by_products(sums: Floats, prices: Floats, labels: Indexes) -> Moves:
     """Least sum of sums * prices, none of them negative."""
-    return _run(_by_products, prices, prices.size / 8, labels, sums)
+    return _by_tiles(sums, _NO_COUNTS, prices, labels)
+
+
+def _by_tiles(sums: Floats, counts: Floats, blocks: Floats, labels: Indexes) -> Moves:
+    moves = Moves(labels.copy(), np.empty(len(labels)))
+    inputs = (sums, counts, frozen(blocks), *moves)
+
+    def move(start: int, stop: int) -> None:
+        _move_tiles(start, stop, *inputs, np.zeros((2, sums.shape[1], _TILE)))
+
+    parallel(move, -(-len(sums) // _TILE), grain=grain(blocks.size + _TILE * sums.shape[1]))
+    return moves
 
 
 def by_absolute_gaps(lines: Lines, across: Partition, blocks: Floats, labels: Indexes) -> Moves:
     """Least sum of |cell - block|."""
-    cells = lines.cells
+    moves, cells = Moves(labels.copy(), np.empty(len(labels))), lines.cells
+    table = np.zeros((blocks.shape[1], -(-len(blocks) // _LANES) * _LANES))
+    table[:, : len(blocks)] = blocks.T
     # A sparse line starts from the cost of a line of zeros, which its stored cells correct.
-    of_zeros = np.einsum("ab,b->a", np.abs(blocks), across.sizes() * lines.is_sparse)
-    work = (len(cells.values) / lines.n_lines + 8) * -(-len(blocks) // _WIDE)
-    inputs = (cells, lines.is_sparse, across.labels, _as_table(of_zeros[:, None]))
-    return _run(_by_absolute_gaps, blocks, work, labels, *inputs)
+    of_zeros = np.einsum("ba,b->a", np.abs(table), across.sizes() * lines.is_sparse)
+    share = grain((len(cells.values) / lines.n_lines + 16) * table.shape[1] / _LANES)
+    inputs = (cells, lines.is_sparse, across.labels, table, len(blocks), of_zeros)
+    parallel(_move_by_cells, len(labels), *inputs, *moves, grain=share)
+    return moves
 
 
 def by_costs(costs: Reals, labels: Indexes, slack: float) -> Moves:
@@ -53,113 +70,121 @@ def by_costs(costs: Reals, labels: Indexes, slack: float) -> Moves:
     return Moves(chosen, costs[lines, chosen].astype(np.float64))
 
 
-def _as_table(blocks: Floats) -> Floats:
-    table = np.zeros((blocks.shape[1], -(-len(blocks) // _WIDE) * _WIDE))
-    table[:, : len(blocks)] = blocks.T
-    return table
-
-
-def _run(task: Any, blocks: Floats, work: float, labels: Indexes, *inputs: Any) -> Moves:
-    moves = Moves(labels.copy(), np.empty(len(labels)))
-    table, share = _as_table(blocks), grain(work + 8)
-    parallel(task, len(labels), table, len(blocks), *moves, *inputs, grain=share)
-    return moves
-
-
 @inline
-def _compare(costs: Any, first: int, count: int, own: int, race: Any) -> Any:
-    """Enter the clusters from `first` in a race: the best cost, its cluster, and the own cost."""
-    least, best, current = race
-    costs = simd.select(first_bits(count - first), costs, np.inf)
-    low = simd.smallest(costs)
-    if low < least:
-        least, best = low, first + lowest_bit(costs == low)
-    if 0 <= own - first < 32:
-        current = min(current, simd.smallest(simd.select(1 << (own - first), costs, np.inf)))
-    return least, best, current
-
-
-@inline
-def _finish(line: int, race: Any, slack: float, labels: Indexes, costs: Floats) -> None:
+def _decide(line: int, race: Any, slack: float, labels: Indexes, costs: Floats) -> None:
+    """`race` holds the least cost, its cluster, and the cost of the line's own cluster."""
     least, best, current = race
     if least + ROUNDING * least + slack < current:
         labels[line], current = best, least
     costs[line] = current if current > slack else 0.0
 
 
+@inline
+def _fill_tile(first: int, size: int, sums: Floats, counts: Floats, tile: Floats) -> Any:
+    """Give each line a lane of means and one of counts, or else of sums. Return the slacks."""
+    depth, slacks = sums.shape[1], simd.full(0.0, tile, _TILE)
+    for other in range(depth):
+        for lane in range(size):
+            tile[0, other, lane] = peek(sums, (first + lane) * depth + other)
+        values = simd.load(tile, other * _TILE, _TILE)
+        if not len(counts):
+            slacks += ROUNDING * values
+            continue
+        weights = simd.full(counts[0, other], tile, _TILE)
+        if len(counts) > 1:
+            for lane in range(size):
+                tile[1, other, lane] = peek(counts, (first + lane) * depth + other)
+            weights = simd.load(tile, (depth + other) * _TILE, _TILE)
+        means = values / simd.maximum(weights, 1.0)
+        simd.store(tile, other * _TILE, means)
+        simd.store(tile, (depth + other) * _TILE, weights)
+        slacks += 1e-28 * weights * means * means
+    return slacks
+
+
+@inline
+def _tile_costs(tile: Floats, counts: Floats, blocks: Floats, cluster: int) -> Any:
+    depth, total = blocks.shape[1], simd.full(0.0, tile, _TILE)
+    for other in range(depth):
+        values, block = simd.load(tile, other * _TILE, _TILE), peek(blocks, cluster * depth + other)
+        if not len(counts):
+            total = simd.multiply_add(values, block, total)
+        elif len(counts) == 1:
+            gaps = values - block
+            total = simd.multiply_add(gaps * peek(counts, other), gaps, total)
+        else:
+            gaps, weights = values - block, simd.load(tile, (depth + other) * _TILE, _TILE)
+            total = simd.multiply_add(gaps * weights, gaps, total)
+    return total
+
+
 @kernel
-def _by_squares(
+def _move_tiles(
     start: int,
     stop: int,
-    table: Floats,
-    count: int,
-    labels: Indexes,
-    costs: Floats,
-    means: Floats,
+    sums: Floats,
     counts: Floats,
-) -> None:
-    depth, width = table.shape
-    for line in range(start, stop):
-        race = (np.inf, 0, np.inf)
-        weights = line * depth if len(counts) > 1 else 0
-        size = 0.0
-        for first in range(0, count, _LANES):
-            total, size = simd.full(0.0, table, _LANES), 0.0
-            for other in range(depth):
-                mean, weight = peek(means, line * depth + other), peek(counts, weights + other)
-                gaps = simd.load(table, other * width + first, _LANES) - mean
-                total = simd.multiply_add(gaps * weight, gaps, total)
-                size += weight * mean * mean
-            race = _compare(total, first, count, labels[line], race)
-        _finish(line, race, 1e-28 * size, labels, costs)
-
-
-@kernel
-def _by_products(
-    start: int, stop: int, table: Floats, count: int, labels: Indexes, costs: Floats, sums: Floats
-) -> None:
-    depth, width = table.shape
-    for line in range(start, stop):
-        race, mass = (np.inf, 0, np.inf), 0.0
-        for first in range(0, count, _WIDE):
-            total, mass = simd.full(0.0, table, _WIDE), 0.0
-            for other in range(depth):
-                share = peek(sums, line * depth + other)
-                prices = simd.load(table, other * width + first, _WIDE)
-                total = simd.multiply_add(prices, share, total)
-                mass += share
-            race = _compare(total, first, count, labels[line], race)
-        _finish(line, race, ROUNDING * mass, labels, costs)
-
-
-@kernel
-def _by_absolute_gaps(
-    start: int,
-    stop: int,
-    table: Floats,
-    count: int,
+    blocks: Floats,
     labels: Indexes,
     costs: Floats,
+    tile: Floats,
+) -> None:
+    lanes = scratch(128, np.float64)  # Four vectors
+    for first in range(start * _TILE, min(stop * _TILE, len(sums)), _TILE):
+        size = min(_TILE, len(sums) - first)
+        for lane in range(_TILE):
+            lanes[lane] = labels[first + min(lane, size - 1)]
+        own = simd.load(lanes, 0, _TILE)
+        simd.store(lanes, 3 * _TILE, _fill_tile(first, size, sums, counts, tile))
+        least = current = simd.full(np.inf, tile, _TILE)
+        best = simd.full(0.0, tile, _TILE)
+        for cluster in range(len(blocks)):
+            total = _tile_costs(tile, counts, blocks, cluster)
+            best = simd.select(total < least, cluster, best)
+            least = simd.minimum(total, least)
+            current = simd.select(own == cluster, total, current)
+        simd.store(lanes, 0, least)
+        simd.store(lanes, _TILE, best)
+        simd.store(lanes, 2 * _TILE, current)
+        for lane in range(size):
+            race = (lanes[lane], int(lanes[_TILE + lane]), lanes[2 * _TILE + lane])
+            _decide(first + lane, race, lanes[3 * _TILE + lane], labels, costs)
+
+
+@kernel
+def _move_by_cells(
+    start: int,
+    stop: int,
     cells: Cells,
     is_sparse: bool,
     across: Indexes,
+    table: Floats,
+    count: int,
     of_zeros: Floats,
+    labels: Indexes,
+    costs: Floats,
 ) -> None:
+    """`table` has a row for each cluster across, and a lane for each of `count` candidates."""
     width = table.shape[1]
     for line in range(start, stop):
-        race = (np.inf, 0, np.inf)
+        least, best, current = np.inf, 0, np.inf
         begin, end = cells.starts[line], cells.starts[line + 1]
-        for first in range(0, count, _WIDE):
-            total = simd.load(of_zeros, first, _WIDE)
+        for first in range(0, count, _LANES):
+            total = simd.load(of_zeros, first, _LANES)
             for at in range(begin, end):
                 other = peek(across, peek(cells.places, at) if is_sparse else at - begin)
                 if other < 0:
                     continue
-                blocks = simd.load(table, other * width + first, _WIDE)
+                blocks = simd.load(table, other * width + first, _LANES)
                 value = np.float64(peek(cells.values, at))
                 if is_sparse:
                     total -= simd.absolute(blocks)
                 if value == value:
                     total += simd.absolute(blocks - value)
-            race = _compare(total, first, count, labels[line], race)
-        _finish(line, race, ROUNDING * of_zeros[0, race[1]], labels, costs)
+            total = simd.select(first_bits(count - first), total, np.inf)
+            if simd.smallest(total) < least:
+                least = simd.smallest(total)
+                best = first + lowest_bit(total == least)
+            if first <= labels[line] < first + _LANES:
+                current = simd.smallest(simd.select(1 << (labels[line] - first), total, np.inf))
+        _decide(line, (least, best, current), ROUNDING * of_zeros[best], labels, costs)

@@ -23,11 +23,11 @@ class Squared(Loss):
 
     def __init__(self, matrix: Matrix) -> None:
         super().__init__(matrix)
-        self._reduced: dict[int, tuple[Partition, Floats, Floats, Floats]] = {}
+        self._reduced: dict[int, tuple[Partition, Floats, Floats]] = {}
 
     def step(self, axis: int, own: Partition, across: Partition) -> Moves:
-        sums, counts, means = self._reduce(axis, across)
-        return by_squares(means, counts, self._means(sum_rows(sums, own), counts, own), own.labels)
+        sums, counts = self._reduce(axis, across)
+        return by_squares(sums, counts, self._means(sum_rows(sums, own), counts, own), own.labels)
 
     def fit(self, partitions: Partitions) -> Blocks:
         rows, columns = partitions
@@ -35,23 +35,23 @@ class Squared(Loss):
         return Blocks(values, block_cost(self.matrix, partitions, values, absolute=False))
 
     def place(self, blocks: Blocks, columns: Partition) -> Indexes:
-        _, counts, means = self._reduce(0, columns)
-        labels = by_squares(means, counts, blocks.values, unlabeled(len(means))).labels
+        sums, counts = self._reduce(0, columns)
+        labels = by_squares(sums, counts, blocks.values, unlabeled(len(sums))).labels
         return np.where(counts.any(axis=1), labels, -1)
 
     def profiles(
         self, axis: int, own: Partition, across: Partition, rng: np.random.Generator
     ) -> tuple[Floats, None]:
-        sums, counts, means = self._reduce(axis, across)
+        sums, counts = self._reduce(axis, across)
+        means = ratio(sums, counts)
         if not self.matrix.is_complete:
             means = np.where(counts > 0, means, ratio(sums.sum(axis=0), counts.sum(axis=0)))
         return (means - means[0]) * np.sqrt(across.sizes()), None
 
-    def _reduce(self, axis: int, across: Partition) -> tuple[Floats, Floats, Floats]:
-        """Each line's sum, number of known cells and mean, in each cluster across."""
+    def _reduce(self, axis: int, across: Partition) -> tuple[Floats, Floats]:
+        """Each line's sum and number of known cells, in each cluster across."""
         if axis not in self._reduced or self._reduced[axis][0] is not across:
-            sums, counts = self.sums(axis, across), self._counts(axis, across)
-            self._reduced[axis] = (across, sums, counts, ratio(sums, counts))
+            self._reduced[axis] = (across, self.sums(axis, across), self._counts(axis, across))
         return self._reduced[axis][1:]
 
     def _counts(self, axis: int, across: Partition) -> Floats:

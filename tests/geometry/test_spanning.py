@@ -42,8 +42,9 @@ def test_piles_and_rows_at_infinity():
         assert_spans(make_space(X), distances, np.where(rng.random(1500) < share, np.inf, cores))
 
 
-def test_a_large_matrix_that_is_read_row_by_row():
-    distances = distance_matrix(np.random.default_rng(0).random((2100, 2))).astype(np.float32)
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_large_matrix_that_is_read_by_rows_or_in_bands(dtype):
+    distances = distance_matrix(np.random.default_rng(0).integers(99, size=(2100, 2))).astype(dtype)
     assert_spans(make_space(distances, "precomputed"), distances, np.zeros(2100))
 
 

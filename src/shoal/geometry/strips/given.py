@@ -26,6 +26,7 @@ from shoal.geometry.metric import Metric
 from shoal.geometry.strips.scan import Strip, dense_strip
 from shoal.geometry.strips.source import GraphSource, Source
 from shoal.geometry.strips.space import StripSpace
+from shoal.geometry.strips.triangle import Triangle
 
 _CHECKED_CELLS = 2**17
 
@@ -149,6 +150,10 @@ class _Matrix(Source):
     def whole(self) -> Strip | None:
         return dense_strip(self._matrix) if self._is_ready else None
 
+    def triangle(self) -> Triangle | None:
+        offsets = np.arange(self.n_rows) * self.n_rows
+        return Triangle(frozen(self._matrix).reshape(-1), offsets) if self._is_ready else None
+
 
 class _Condensed(Source):
     is_costly = False
@@ -170,9 +175,9 @@ class _Condensed(Source):
     def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
         return dense_strip(self.tile(rows, np.arange(self.n_rows)))
 
-    def whole(self) -> Strip:
-        """A strip without rows stands for the condensed form."""
-        return dense_strip(self._distances[None], np.empty(0, np.intp))
+    def triangle(self) -> Triangle:
+        rows = np.arange(self.n_rows)
+        return Triangle(self._distances, rows * (2 * self.n_rows - rows - 3) // 2 - 1)
 
 
 @kernel

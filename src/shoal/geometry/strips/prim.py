@@ -13,8 +13,9 @@ import numpy as np
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, frozen
 from shoal.engine.kernel import inline, kernel
+from shoal.engine.partial import load_lanes
 from shoal.engine.progress import report
-from shoal.engine.scalar import first_bits, lowest_bit, peek, scratch, without_lowest
+from shoal.engine.scalar import first_bits, lowest_bit, peek, without_lowest
 from shoal.geometry.strips.scan import Strip, dense_strip
 from shoal.geometry.strips.source import Source
 from shoal.geometry.visits import Visits, new_visits, snapped
@@ -64,9 +65,8 @@ def prim_visits(source: Source, cores: Floats, is_mutual: bool, radius: float) -
 def _visit(
     first: int, last: int, strip: Strip, is_whole: bool, frontier: _Frontier, visits: Visits
 ) -> None:
-    """A whole strip without rows stands for condensed distances."""
     keys, cores, distances = frontier.keys, frontier.cores, strip.distances
-    size, gathered = len(visits.order), scratch(_LANES, np.float64)
+    size = len(visits.order)
     for step in range(first, last):
         row = visits.order[step]
         visits.weights[row], keys[row] = keys[row], math.nan
@@ -74,35 +74,25 @@ def _visit(
         start, stop = block << frontier.block_bits, (block + 1) << frontier.block_bits
         at = _first_least(keys, start, stop)
         frontier.block_minima[block] = keys[at] if at >= 0 else math.nan
-        line, is_condensed = row if is_whole else 0, not len(strip.starts)
-        base = row * (2 * size - row - 3) // 2 - 1 if is_condensed else strip.starts[line]
-        if len(strip.columns) or not (is_condensed or strip.stops[line] > base):
+        line = row if is_whole else 0
+        base = strip.starts[line]
+        if len(strip.columns) or strip.stops[line] == base:
             for entry in range(base, strip.stops[line]):
                 _relax(frontier, visits, row, strip.columns[entry], distances[entry])
         else:
+            floor = simd.full(cores[row], keys, _LANES)
             for column in range(0, size, _LANES):
-                floor = simd.full(cores[row], keys, _LANES)
+                values = load_lanes(distances, base + column, first_bits(size - column), floor)
+                values = simd.maximum(values, floor)
                 if frontier.is_mutual:
-                    floor = simd.maximum(floor, simd.load(cores, column, _LANES))
-                held = simd.load(keys, column, _LANES)
-                # Snapping may lower a weight by a hair.
-                lanes = floor * (1 - 2.0**-50) < held if not frontier.is_mutual else floor < held
-                if not lanes:
-                    continue
-                if column + _LANES <= size and (column > row or not is_condensed):
-                    simd.store(gathered, 0, simd.load(distances, base + column, _LANES))
+                    values = simd.maximum(values, simd.load(cores, column, _LANES))
                 else:
-                    wanted = lanes & first_bits(size - column)
-                    while wanted:
-                        lane, wanted = lowest_bit(wanted), without_lowest(wanted)
-                        other, entry = column + lane, base + column + lane
-                        if is_condensed and other < row:
-                            entry = (other * (2 * size - other - 3) >> 1) + row - 1
-                        gathered[np.uint64(lane)] = peek(distances, entry)
-                lanes &= simd.load(gathered, 0, _LANES) * (1 - 2.0**-50) < held
+                    # Snapping may lower a weight by a hair.
+                    values = values * (1 - 2.0**-50)
+                lanes = values < simd.load(keys, column, _LANES)
                 while lanes:
-                    lane, lanes = lowest_bit(lanes), without_lowest(lanes)
-                    _relax(frontier, visits, row, column + lane, peek(gathered, lane))
+                    other, lanes = column + lowest_bit(lanes), without_lowest(lanes)
+                    _relax(frontier, visits, row, other, peek(distances, base + other))
         if step + 1 < size:
             block = _first_least(frontier.block_minima, 0, len(keys) >> frontier.block_bits)
             start, stop = block << frontier.block_bits, (block + 1) << frontier.block_bits

@@ -11,6 +11,7 @@ from shoal.engine.pool import parallel
 from shoal.engine.threads import threads
 from shoal.geometry.heap import NO_RANKS, Neighbors, new_heaps, new_neighbors
 from shoal.geometry.strips.scan import Strip, search_strip, sparse_strip
+from shoal.geometry.strips.triangle import Triangle
 
 _STRIP_ENTRIES = 2**19
 # What is needed of a strip, in place of a number k of nearest entries.
@@ -61,6 +62,10 @@ class Source(ABC):
 
         with threads(1 if self.is_serial else None):
             parallel(task, len(rows), grain=max(1, height // 8), stage=stage)
+
+    def triangle(self) -> Triangle | None:
+        """The upper triangle, if it lies in memory as float64."""
+        return None
 
     def matrix(self, radius: float = math.inf) -> Floats:
         """All the strips of a dense source, computed on all threads."""

@@ -13,6 +13,7 @@ from shoal.geometry.space import Space
 from shoal.geometry.strips.prim import prim_visits
 from shoal.geometry.strips.scan import Strip, count_strip, link_strip
 from shoal.geometry.strips.source import SIDES_ONLY, GraphSource, Source
+from shoal.geometry.strips.triangle import triangle_edges
 from shoal.geometry.union_find import find_roots, number_by_first_row
 from shoal.geometry.visits import Visits
 
@@ -78,6 +79,8 @@ class StripSpace(Space):
         return source.nearest(k, rows, queries is None, members, radius, ranks, last_only)
 
     def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
+        if (triangle := self.own.triangle()) is not None:
+            return triangle_edges(triangle, cores)
         _, weights, sources = prim_visits(self.own, cores, True, math.inf)
         # The first visit is to row 0, and whatever nothing reaches is joined to it.
         return sources[1:].clip(0), np.arange(1, self.size), weights[1:]

@@ -288,3 +288,14 @@ def test_bad_input(X, options, message):
 def test_predict_refuses_other_columns(worked):
     with pytest.raises(ValueError, match="5 columns, but the fitted data had 6"):
         fit(worked, 2, 2).predict(worked[:, 1:])
+
+
+def test_a_few_long_columns_are_clustered_as_well_as_by_kmeans():
+    rng = np.random.default_rng(0)
+    A = rng.normal(size=(20, 20))[rng.integers(20, size=3000)][:, rng.integers(20, size=30)]
+    A += 3 * rng.normal(size=A.shape)
+    theirs = KMeans(20, n_init=5, random_state=0).fit(A.T).inertia_
+    for seed in range(3):
+        columns = fit(A, 20, 20, refine=False, random_state=seed).column_labels
+        means = np.array([A[:, columns == b].mean(1) for b in range(20)])
+        assert ((A.T - means[columns]) ** 2).sum() <= theirs * 1.001

@@ -33,7 +33,7 @@ class FoundBlocks:
     notes: list[str]
 
     def draw(self, ax: "Axes") -> None:
-        from shoal.plot.blocks import blocks
+        from shoal import plot
 
         cross = self.source.cross
         rows, columns = (
@@ -41,7 +41,7 @@ class FoundBlocks:
             for names in (cross.row_names, cross.column_names)
         )
         values = self.source.values
-        blocks(values, self.result, row_names=rows, column_names=columns, diagonal=True, ax=ax)
+        plot.blocks(values, self.result, row_names=rows, column_names=columns, diagonal=True, ax=ax)
 
 
 def find_blocks(

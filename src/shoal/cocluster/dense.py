@@ -17,7 +17,8 @@ _NO_PLACES = frozen(np.empty(0, np.int32))
 _LANES = 8
 _STRIP = 512  # Columns that one thread sums
 _PILE, _MOST_PILES = 4096, 16
-_BAND = 256  # Lines in one call of BLAS. It is fixed, since BLAS rounds by the shape.
+# The piece for one call of BLAS fits in cache. It is fixed, since BLAS rounds by the shape.
+_BAND, _DEPTH = 128, 256
 _SHORTEST_UPDATED, _FEW_MOVED = 256, 0.1
 
 
@@ -69,12 +70,16 @@ class DenseLines(Lines):
 
     def times(self, block: Reals) -> Reals:
         block = np.ascontiguousarray(block)
-        products = np.empty((self.n_lines, block.shape[1]), block.dtype)
+        products = np.zeros((self.n_lines, block.shape[1]), block.dtype)
+        # A wide product is bound by arithmetic, and gains nothing from staying in cache.
+        depth = _DEPTH if block.shape[1] <= _DEPTH else self.length
 
         def multiply(start: int, stop: int) -> None:
             for first in range(start * _BAND, stop * _BAND, _BAND):
-                band = self._lines[first : first + _BAND].astype(block.dtype, copy=False)
-                np.matmul(band, block, out=products[first : first + _BAND])
+                band, sums = self._lines[first : first + _BAND], products[first : first + _BAND]
+                for at in range(0, self.length, depth):
+                    piece = band[:, at : at + depth].astype(block.dtype, copy=False)
+                    sums += piece @ block[at : at + depth]
 
         with serial_blas():
             parallel(multiply, -(-self.n_lines // _BAND), grain=grain(_BAND * block.size / 16))

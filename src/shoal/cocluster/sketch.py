@@ -24,8 +24,12 @@ def sketch_width(n_clusters: int) -> int:
 
 def sketch(matrix: Matrix, width: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Points for the rows and for the columns of the doubly centered matrix."""
-    columns = rng.standard_normal((matrix.shape[1], min(width, *matrix.shape)))
-    for _ in range(_ROUNDS):
+    rank, rounds = max(1, min(matrix.shape) - 1), _ROUNDS
+    if rank <= 2 * width:
+        # Nothing need be shed, and a tall matrix then keeps every distance in one round.
+        width, rounds = rank, 1 if matrix.shape[0] >= matrix.shape[1] else 2
+    columns = rng.standard_normal((matrix.shape[1], width))
+    for _ in range(rounds):
         rows = project(matrix.rows, columns, one_cluster(len(columns)))
         columns = project(matrix.columns, rows, one_cluster(len(rows)))
     return rows, columns

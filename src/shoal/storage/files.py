@@ -1,11 +1,9 @@
 """`save` and `load`."""
 
 import os
-import shutil
-import tempfile
-from pathlib import Path
 from typing import Any, BinaryIO
 
+from shoal.engine.files import write_together
 from shoal.storage.archive import Archive, NewerModelError, write_archive
 from shoal.storage.decode import decode
 from shoal.storage.encode import Encoder, Fitted
@@ -18,19 +16,13 @@ def save(model: object, path: FilePath) -> None:
 
     The file appears whole or not at all. A model that holds a function is refused.
     """
-    target = Path(os.path.realpath(path))
-    if target.exists() and not target.is_file():
-        raise ValueError(f"{path} is not a file that can be replaced. Choose another name.")
-    # A folder rather than a temporary file, which would be readable by its owner alone.
-    with tempfile.TemporaryDirectory(".part", ".shoal-", target.parent) as folder:
-        draft = Path(folder, "model")
-        with draft.open("wb") as file:
-            write_model(model, file)
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+
+    def write(file: BinaryIO) -> None:
+        write_model(model, file)
+        file.flush()
+        os.fsync(file.fileno())
+
+    write_together({os.fspath(path): write})
 
 
 def write_model(model: object, file: BinaryIO) -> None:

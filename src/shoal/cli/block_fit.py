@@ -33,7 +33,7 @@ class FoundBlocks:
     notes: list[str]
 
     def draw(self, ax: "Axes") -> None:
-        from shoal import plot
+        from shoal.plot.blocks import blocks
 
         cross = self.source.cross
         rows, columns = (
@@ -41,7 +41,7 @@ class FoundBlocks:
             for names in (cross.row_names, cross.column_names)
         )
         values = self.source.values
-        plot.blocks(values, self.result, row_names=rows, column_names=columns, diagonal=True, ax=ax)
+        blocks(values, self.result, row_names=rows, column_names=columns, diagonal=True, ax=ax)
 
 
 def find_blocks(

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from shoal.geometry.checks import as_points
 from shoal.plot.groups import Groups, anchors, color_numbers, group_labels
+from shoal.plot.land import draw_land
 from shoal.plot.style import GRID, INK, NOISE, PALETTE, axes_or_new, literal
 from shoal.plot.views import View, map_view, view_of
 
@@ -77,6 +78,7 @@ def finish_view(ax: Axes, view: View, span: _Floats, geographic: bool) -> None:
         )
     if geographic:
         _mark_degrees(ax)
+        draw_land(ax)
 
 
 def _worth_showing(xy: _Floats, groups: Groups) -> NDArray[np.bool_]:

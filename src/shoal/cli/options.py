@@ -35,6 +35,18 @@ Diagnostic = Annotated[
 ]
 
 
+def _html_name(path: str | None) -> str | None:
+    if path is not None and not path.lower().endswith((".html", ".htm")):
+        raise ValueError(f'--report writes a web page. End its name in .html; got "{path}".')
+    return path
+
+
+Report = Annotated[
+    str | None,
+    Option(metavar="FILE.html", help="Write a page to hand on.", callback=_html_name),
+]
+
+
 @dataclass(frozen=True)
 class Settings:
     """The methods' parameters. None means not given."""

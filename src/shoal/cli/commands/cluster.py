@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from shoal.cli.methods import METHODS, find_method, gives_length
-from shoal.cli.options import Diagnostic, Dialect, Input, Run, Save, Settings, TableOutput
+from shoal.cli.options import Diagnostic, Dialect, Input, Report, Run, Save, Settings, TableOutput
 from shoal.cli.terminal import progress_bar
 
 
@@ -17,6 +17,7 @@ def cluster(
     source: Input,
     out: TableOutput,
     save: Save = None,
+    report: Report = None,
     diagnostic: Diagnostic = False,
     run: Run,
     dialect: Dialect,
@@ -31,13 +32,19 @@ def cluster(
     from shoal.cli.clustering_job import describe_clustering, draw_groups, model_writer
     from shoal.cli.job import start
 
-    job = start(source, dialect, run, out, gives_distance=gives_length(settings), save=save)
+    lengths = gives_length(settings)
+    job = start(source, dialect, run, out, gives_distance=lengths, save=save, files=[report])
     with progress_bar(run.quiet):
         found = chosen.run(method, job, settings)
     summary = describe_clustering(job, "cluster", method, found)
+    files = {save: model_writer(job, method, found, summary, save)} if save else {}
+    if report:
+        from shoal.cli.pages.cluster import cluster_page
+
+        files |= cluster_page(report, job, found, summary)
     job.finish(
         summary,
         found.diagnostic if diagnostic else lambda ax: draw_groups(job, found.labels, ax),
         {"cluster": found.labels, **found.columns},
-        {save: model_writer(job, method, found, summary, save)} if save else None,
+        files,
     )

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from shoal.cli.options import Dialect, Input, Run, TableOutput
+from shoal.cli.options import Dialect, Input, Report, Run, TableOutput
 from shoal.cli.terminal import progress_bar
 
 
@@ -26,6 +26,7 @@ def outliers(
     top: Annotated[int, Option(min=0, metavar="N", help="How many rows to list.")] = 10,
     source: Input,
     out: TableOutput,
+    report: Report = None,
     run: Run,
     dialect: Dialect,
 ) -> None:
@@ -35,10 +36,15 @@ def outliers(
     from shoal.cli.job import start
     from shoal.cli.odd_rows import describe_outliers, draw_outliers, find_outliers
 
-    job = start(source, dialect, run, out)
+    job = start(source, dialect, run, out, files=[report])
     with progress_bar(run.quiet):
         found = find_outliers(job, method, k, top)
     summary = describe_outliers(job, found, top)
     line = job.command_line("outliers", {"method": method, **({"k": k} if k else {})})
     summary.add("Repeat", line, command=line)
-    job.finish(summary, lambda ax: draw_outliers(job, found, ax), found.columns)
+    files = {}
+    if report:
+        from shoal.cli.pages.outliers import outliers_page
+
+        files = outliers_page(report, job, found, summary)
+    job.finish(summary, lambda ax: draw_outliers(job, found, ax), found.columns, files)

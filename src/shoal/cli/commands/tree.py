@@ -6,7 +6,17 @@ from typer import Option
 
 from shoal.cli.input_options import text_option
 from shoal.cli.methods import LINKAGES, find_method, gives_length
-from shoal.cli.options import Count, Dialect, Height, Input, Run, Save, Settings, TableOutput
+from shoal.cli.options import (
+    Count,
+    Dialect,
+    Height,
+    Input,
+    Report,
+    Run,
+    Save,
+    Settings,
+    TableOutput,
+)
 from shoal.cli.terminal import progress_bar
 
 _METHOD_HELP = f"{', '.join(LINKAGES)}.  [default: ward for points, average for other distances]"
@@ -22,6 +32,7 @@ def tree(
     merges: Annotated[str | None, text_option("FILE", "Write the table of merges.")] = None,
     newick: Annotated[str | None, text_option("FILE", "Write the tree in Newick's format.")] = None,
     save: Save = None,
+    report: Report = None,
     run: Run,
     dialect: Dialect,
 ) -> None:
@@ -39,7 +50,7 @@ def tree(
         check_table_format(merges)
     lengths = gives_length(settings)
     job = start(
-        source, dialect, run, out, gives_distance=lengths, save=save, files=(merges, newick)
+        source, dialect, run, out, gives_distance=lengths, save=save, files=(merges, newick, report)
     )
     method = (method or ("ward" if job.data.metric == "euclidean" else "average")).lower()
     with progress_bar(run.quiet):
@@ -49,4 +60,8 @@ def tree(
     files = tree_writers(summary, job, found.result.linkage_matrix, merges, newick)
     if save:
         files[save] = model_writer(job, method, found, summary, save)
+    if report:
+        from shoal.cli.pages.tree import tree_page
+
+        files |= tree_page(report, job, found, summary)
     job.finish(summary, found.diagnostic, {"cluster": found.labels}, files)

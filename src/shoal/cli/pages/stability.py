@@ -1,0 +1,80 @@
+"""Whether each cluster comes back when the method is run again on part of the rows."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shoal.cli.options import Run
+from shoal.cli.terminal import progress_bar
+from shoal.engine.arrays import Indexes
+from shoal.engine.threads import threads
+from shoal.metrics.stability import cluster_stability
+from shoal.report.content import Verdict
+
+# Every rerun costs about as much as the run, so large files get few.
+_MOST_RERUNS, _FEWEST_RERUNS, _ROWS_IN_ALL = 20, 3, 100_000
+# Hennig's marks: a cluster above the first is sound, and one under the second has dissolved.
+_STABLE, _DISSOLVED = 0.75, 0.5
+
+
+class Reruns(NamedTuple):
+    verdicts: dict[int, Verdict]  # By label
+    in_brief: str
+    explanation: str
+    figure: tuple[str, str]
+
+
+def rerun(
+    refit: Callable[[Indexes], Any], labels: Indexes, run: Run, work: int, unit: str = "rows"
+) -> Reruns | None:
+    """`refit` labels some of the rows, and `work` counts the lines or cells that a fit reads.
+
+    None if there is nothing to tell apart, or if the settings need all the rows.
+    """
+    if labels.min() == labels.max():
+        return None
+    count = min(_MOST_RERUNS, max(_FEWEST_RERUNS, _ROWS_IN_ALL // work))
+    with progress_bar(run.quiet), threads(run.threads), warnings.catch_warnings():
+        # They would be about a sample that the user never gave.
+        warnings.simplefilter("ignore")
+        try:
+            found = cluster_stability(
+                np.arange(len(labels))[:, None],
+                lambda positions: refit(positions[:, 0]),
+                labels,
+                n_resamples=count,
+                random_state=run.seed,
+            )
+        except ValueError:
+            return None
+    matches, part = found.jaccard.round(2), f"a random 80% of the {unit}"
+    n_stable = int(np.sum(matches >= _STABLE))
+    return Reruns(
+        dict(zip(found.clusters.tolist(), map(_verdict, matches.tolist()), strict=True)),
+        _in_brief(n_stable, len(matches), f"when the analysis is repeated on {part}"),
+        f" Stability is the mean overlap with the best match in {count} reruns on {part}: 1 is "
+        f"identical, and {_STABLE} or more counts as stable.",
+        (f"{n_stable:,} of {len(matches):,}", "stable"),
+    )
+
+
+def _verdict(match: float) -> Verdict:
+    if match >= _STABLE:
+        return Verdict(f"Stable · {match:.2f}", "good")
+    if match > _DISSOLVED:
+        return Verdict(f"Partly stable · {match:.2f}", "fair")
+    return Verdict(f"Unstable · {match:.2f}", "poor")
+
+
+def _in_brief(n_stable: int, count: int, when: str) -> str:
+    if n_stable == count:
+        subject = {1: "The group comes", 2: "Both groups come"}.get(count, f"All {count:,} come")
+        return f"{subject} back {when}."
+    if not n_stable:
+        return f"No group comes back reliably {when}, so do not lean on the boundaries."
+    return (
+        f"Of the {count:,} groups, {n_stable:,} come{'s' * (n_stable == 1)} back {when}. "
+        "Treat the rest with care."
+    )

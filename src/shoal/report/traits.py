@@ -1,0 +1,165 @@
+"""What sets each group apart from the other rows, in the user's own units.
+
+Numbers and categories compete on one scale from 0 to 1: the most by which the group's share in one
+range of values, or in one category, exceeds the other rows'. For numbers that is the
+statistic of Kolmogorov and Smirnov, or Kuiper's for a group that lies between or around the
+others. A few wild values do not move either.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from shoal.engine.arrays import Floats, Indexes
+from shoal.report.content import Spread, Trait
+from shoal.report.rows import is_mostly_blank
+from shoal.report.words import clipped, number, percent
+from shoal.tables.features import is_text
+from shoal.tables.numbers import categories
+from shoal.tables.prepare import Prepared
+
+_MOST_TRAITS = 5
+_MOST_USED_TRAITS_FIRST = 3
+_LEAST_GAP = 0.2
+# In standard errors. Chance gives a column a gap this wide about once in 500 groups.
+_BEYOND_CHANCE = 2.2
+_N_RANGES = 32
+_MOST_CATEGORIES = 100
+_MOST_ROWS_FOR_QUANTILES = 100_000
+_AS_CATEGORIES = ("--truth", "named like a label", "code with leading zeros")
+_NO_TRAITS = ("--ignore", "row number", "identifier", "date or time", "mostly empty", "constant")
+
+
+class _Column(NamedTuple):
+    name: str
+    values: Floats  # NaN where missing. For categories, positions in `levels`.
+    levels: list[str] | None
+    unit: str
+    was_used: bool
+
+
+class _Gap(NamedTuple):
+    size: float
+    column: _Column
+    word: str
+    level: int = 0
+
+
+def group_traits(data: Prepared, ranks: Indexes, count: int) -> list[list[Trait]]:
+    """For each group from 0 to `count` - 1. All other rows have the rank `count`."""
+    gaps: list[list[_Gap]] = [[] for _ in range(count)]
+    for column in _columns(data):
+        for group, gap in _gaps(column, ranks, count):
+            gaps[group].append(gap)
+    found = []
+    for group, each in enumerate(gaps):
+        inside = ranks == group
+        own, others = (_thinned(np.flatnonzero(side)) for side in (inside, ~inside))
+        found.append([_trait(gap, own, others) for gap in _widest(each)])
+    return found
+
+
+def _columns(data: Prepared) -> Iterator[_Column]:
+    table, is_place = data.table, data.metric in ("geographic", "haversine")
+    used = {} if is_place else dict(zip(data.columns, data.values.T, strict=False))
+    for name in [*used, *data.left_out]:
+        reason = data.left_out.get(name)
+        if reason in _NO_TRAITS or (reason and is_mostly_blank(data, name)):
+            continue
+        is_coded = reason in _AS_CATEGORIES or name in table.declared
+        if name in data.category_columns or (reason and (is_coded or is_text(table, name))):
+            cells = table.cells(name).filter(data.usable)
+            if cells.head(_MOST_ROWS_FOR_QUANTILES).n_unique() <= _MOST_CATEGORIES:
+                cells = categories(cells)
+                levels = cells.drop_nulls().unique().sort().to_list()
+                codes = cells.rank("dense").cast(float).to_numpy() - 1
+                if len(levels) <= _MOST_CATEGORIES:
+                    yield _Column(name, codes, levels, "", name in used)
+            continue
+        numbers = table.numbers(name)
+        if name in used or numbers.ambiguous is None:
+            values = used[name] if name in used else numbers.values[data.usable]
+            yield _Column(name, values, None, numbers.unit, name in used)
+
+
+def _gaps(column: _Column, ranks: Indexes, count: int) -> Iterator[tuple[int, _Gap]]:
+    known = np.isfinite(column.values)
+    values = column.values[known]
+    if not len(values):
+        return
+    if column.levels is None:
+        edges = np.quantile(values, np.linspace(0, 1, _N_RANGES + 1), method="nearest")
+        # A value that many rows share gets a range of its own.
+        bins = edges.searchsorted(values, "left") + edges.searchsorted(values, "right")
+    else:
+        bins = values.astype(np.intp)
+    width = int(bins.max()) + 1
+    counts = np.bincount(ranks[known] * width + bins, minlength=(count + 1) * width)
+    counts = counts.reshape(-1, width)
+    for group, (own, others) in enumerate(zip(counts[:-1], counts.sum(0) - counts, strict=False)):
+        if own.any() and others.any():
+            gap = _gap(column, own / own.sum() - others / others.sum())
+            chance = _BEYOND_CHANCE * np.sqrt(1 / own.sum() + 1 / others.sum())
+            if gap.size >= max(_LEAST_GAP, 0 if column.was_used else chance):
+                yield group, gap
+
+
+def _gap(column: _Column, excess: Floats) -> _Gap:
+    if column.levels is not None:
+        return _Gap(excess.max(), column, "", int(excess.argmax()))
+    ahead = excess.cumsum()
+    lower, higher = ahead.max(), -ahead.min()
+    # Among the many columns that played no part, only a plain shift is worth the reader's time.
+    if 3 * min(lower, higher) < max(lower, higher) or not column.was_used:
+        return _Gap(max(lower, higher), column, "low" if lower > higher else "high")
+    is_inside = ahead.argmin() < ahead.argmax()
+    return _Gap(lower + higher, column, "mid-range" if is_inside else "widely spread")
+
+
+def _widest(gaps: Sequence[_Gap]) -> list[_Gap]:
+    """The columns that made the group come first, but leave room for those that only tell of it."""
+    gaps = sorted(gaps, key=lambda gap: -gap.size)
+    leading = [at for at, gap in enumerate(gaps) if gap.column.was_used][:_MOST_USED_TRAITS_FIRST]
+    chosen = list(dict.fromkeys([*leading, *range(len(gaps))]))[:_MOST_TRAITS]
+    return sorted((gaps[at] for at in chosen), key=lambda gap: not gap.column.was_used)
+
+
+def _thinned(rows: Indexes) -> Indexes:
+    if len(rows) <= _MOST_ROWS_FOR_QUANTILES:
+        return rows
+    return rows[np.random.default_rng(0).integers(len(rows), size=_MOST_ROWS_FOR_QUANTILES)]
+
+
+def _trait(gap: _Gap, own_rows: Indexes, other_rows: Indexes) -> Trait:
+    column, name = gap.column, clipped(gap.column.name)
+    sides = [_known(column.values, rows) for rows in (own_rows, other_rows)]
+    if column.levels is not None:
+        level = clipped(column.levels[gap.level])
+        shares = [float(np.mean(side == gap.level)) for side in sides]
+        phrase = f"{'mostly' if shares[0] > 0.5 else 'often'} {level} ({name})"
+        own, others = f"{percent(shares[0])} {level}", percent(shares[1])
+        spreads = [Spread(0, share, share) for share in shares]
+    else:
+        quantiles = np.array([np.quantile(side, [0.1, 0.5, 0.9]) for side in sides])
+        # Columns of flags or rare counts have one median in every group.
+        is_shift = gap.word in ("low", "high")
+        has_medians = quantiles[0, 1] != quantiles[1, 1] or not is_shift
+        if not has_medians:
+            quantiles[:, 1] = [side.mean() for side in sides]
+        low, span = quantiles.min(), float(np.ptp(quantiles)) or 1.0
+        phrase = f"{gap.word} {name}"
+        own, others = (
+            " to ".join(
+                number(each, span, column.unit) for each in (side[1:2] if is_shift else side[::2])
+            )
+            for side in quantiles
+        )
+        own = f"{'mostly' if not is_shift else 'median' if has_medians else 'mean'} {own}"
+        spreads = [Spread(*each) for each in ((quantiles - low) / span).tolist()]
+    return Trait(name, phrase, own, others, spreads[0], spreads[1], column.was_used)
+
+
+def _known(values: Floats, rows: Indexes) -> Floats:
+    chosen = values[rows]
+    return chosen[np.isfinite(chosen)]

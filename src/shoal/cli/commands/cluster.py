@@ -19,11 +19,20 @@ def cluster(
     save: Save = None,
     report: Report = None,
     diagnostic: Diagnostic = False,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run dbscan on Parquet files on Dask. local: this machine."),
+    ] = None,
     run: Run,
     dialect: Dialect,
 ) -> None:
     """Find the groups in FILE and label each row."""
     method = method.lower()
+    if scheduler is not None:
+        from shoal.cli.distributed_job import run_distributed
+
+        extras = {"save": save, "report": report, "diagnostic": diagnostic}
+        return run_distributed(scheduler, method, settings, source, dialect, run, out, **extras)
     chosen = find_method(method, settings, source)
     if diagnostic and run.plot is None:
         raise ValueError("--diagnostic changes what --plot draws. Add --plot FILE.png.")

@@ -5,14 +5,16 @@ from typing import Annotated
 
 from typer import Option
 
-from shoal.cli.methods import METHODS, find_method, gives_length
+from shoal.cli.methods import METHODS, find_method, gives_length, implied_method
 from shoal.cli.options import Diagnostic, Dialect, Input, Report, Run, Save, Settings, TableOutput
 from shoal.cli.terminal import progress_bar
+
+_METHOD_HELP = f"{', '.join(METHODS)}.  [default: auto, or what a setting implies: --eps, dbscan]"
 
 
 def cluster(
     *,
-    method: Annotated[str, Option(metavar="NAME", help=f"{', '.join(METHODS)}.")] = "dbscan",
+    method: Annotated[str | None, Option(metavar="NAME", help=_METHOD_HELP)] = None,
     settings: Settings,
     source: Input,
     out: TableOutput,
@@ -27,7 +29,7 @@ def cluster(
     dialect: Dialect,
 ) -> None:
     """Find the groups in FILE and label each row."""
-    method = method.lower()
+    method = implied_method(settings) if method is None else method.lower()
     if scheduler is not None:
         from shoal.cli.distributed_job import run_distributed
 

@@ -46,6 +46,7 @@ class Method:
 
 _IN_SPACE = ("euclidean", "geographic")
 METHODS = {
+    "auto": Method("auto:auto", ("k", "weight")),
     "dbscan": Method("density:dbscan", ("eps", "min_samples", "weight")),
     "hdbscan": Method("density:hdbscan", ("min_cluster_size", "min_samples", "weight")),
     "optics": Method("density:optics", ("eps", "min_cluster_size", "min_samples")),
@@ -57,6 +58,19 @@ METHODS = {
     "gmm": Method("centers:gmm", ("k", "weight"), ("euclidean",)),
     **{name: Method("linkage:linkage", ("k", "height")) for name in LINKAGES},
 }
+_IMPLIED = {
+    "eps": "dbscan",
+    "min_cluster_size": "hdbscan",
+    "height": "average",
+    "bandwidth": "denclue",
+    "cell_size": "grid",
+    "min_samples": "dbscan",
+}
+
+
+def implied_method(settings: Settings) -> str:
+    """The method that the settings point to, where none is named."""
+    return next((name for each, name in _IMPLIED.items() if each in given(settings)), "auto")
 
 
 def find_method(name: str, settings: Settings, source: Input) -> Method:

@@ -1,0 +1,164 @@
+"""Covers some rows with Gaussians: the mixture of least BIC, found in few fits.
+
+The number of components climbs a ladder from k-means starts. The search then comes back down by
+fusing the most alike pair, which fills the ladder's gaps and finds what k-means cannot start,
+such as two lines that cross.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from shoal.auto.graph import effective_share
+from shoal.centers.kmeans import fit_kmeans
+from shoal.centers.mixture.em import Fitter
+from shoal.centers.mixture.factors import precision_factors
+from shoal.centers.mixture.model import Mixture
+from shoal.engine.arrays import Flags, Floats, Indexes, Integers, frozen
+
+_MOST_COMPONENTS = 150
+_ROWS_PER_COMPONENT = 10
+# In parts of each axis' variance.
+_RIDGE = 1e-5
+_TOLERANCE, _MOST_ROUNDS = 1e-3, 40
+_FEW = 16
+# Two components that cross are each this many times as long as the other is wide.
+_SLENDER = 3.0
+# A Gaussian loses 0.18 in log likelihood on each row of an even stroke.
+_FLAT_LOSS = 0.25
+
+
+class Cover(NamedTuple):
+    mixture: Mixture
+    bic: float
+
+
+class Coverer:
+    """Fits mixtures to rows given on their principal axes, which it scales to one variance."""
+
+    def __init__(self, axes: Floats, weights: Floats) -> None:
+        self.axes, self.weights, self.scales = axes, weights, axes.std(axis=0)
+        self.points = frozen(axes / self.scales)
+        self.n_effective = len(axes) * effective_share(weights)
+        self._fitters = {
+            kind: Fitter(self.points, weights, kind, _RIDGE) for kind in ("tied", "full")
+        }
+
+    def best(self, rng: np.random.Generator) -> Mixture:
+        most = min(_MOST_COMPONENTS, int(self.n_effective) // _ROWS_PER_COMPONENT)
+        best = self.fit_groups(np.zeros(len(self.points), np.intp), "full")
+        ladders: dict[str, list[Cover]] = {kind: [] for kind in self._fitters}
+        k = 1
+        while k < min(most, max(7, 1.5 * best.mixture.n_components + 1)):
+            k = min(most, k + max(1, 2 * k // 5))
+            # Groups that lie side by side along the longest axis show only once it is shrunk.
+            views = (self.axes, self.points) if k <= 3 else (self.axes,)
+            for view in views:
+                start = fit_kmeans(
+                    view, k, n_init=1, refine=k > 3, sample_weight=self.weights, random_state=rng
+                )
+                for kind, ladder in ladders.items():
+                    ladder.append(self.fit_groups(start.labels, kind))
+                    best = min(best, ladder[-1], key=_bic)
+        covers = [best]
+        for kind, ladder in ladders.items():
+            if ladder:
+                top = min(ladder, key=_bic)
+                k = top.mixture.n_components
+                if kind == best.mixture.covariance_type or k <= _FEW:
+                    above = [each for each in ladder if each.mixture.n_components > k]
+                    covers += self._descend(above[0] if above else top, top)
+        best = min(covers, key=_bic)
+        # An even stroke takes several Gaussians, which hide that it crosses another.
+        bar = best.bic + 2 * self.n_effective * _FLAT_LOSS
+        crossed = [each for each in covers + ladders["full"] if each.bic < bar and _all_cross(each)]
+        return min(crossed or [best], key=_bic).mixture
+
+    def fit_groups(self, labels: Integers, kind: str) -> Cover:
+        """The mixture that EM reaches from one component for each group."""
+        fitter = self._fitters[kind]
+        _, firsts, labels = np.unique(labels, return_index=True, return_inverse=True)
+        moments = fitter.moments_of_groups(labels, self.points[firsts])
+        shares = moments.counts / moments.counts.sum()
+        return self._polish(kind, shares, moments.means, fitter.covariances_of(moments))
+
+    def labels(self, mixture: Mixture) -> Indexes:
+        return mixture.evaluate(self.points)[0]
+
+    def _polish(self, kind: str, shares: Floats, means: Floats, spreads: Floats) -> Cover:
+        start = Mixture(kind, shares, means, spreads, precision_factors(spreads, kind))
+        run = self._fitters[kind].run(start, _TOLERANCE, _MOST_ROUNDS)
+        mixture, n = run.mixture, self.n_effective
+        # A covariance of too few rows is flat by chance, and its likelihood means nothing.
+        if (
+            kind == "full"
+            and len(shares) > 1
+            and mixture.weights.min() * n < 2 * means.shape[1] + 2
+        ):
+            return Cover(mixture, math.inf)
+        return Cover(mixture, mixture.penalized(run.lower_bounds[-1] * n, math.log(n)))
+
+    def _descend(self, cover: Cover, best: Cover) -> list[Cover]:
+        covers = []
+        while (k := cover.mixture.n_components) > 2:
+            last, mixture = cover, cover.mixture
+            parts = mixture.weights, mixture.means, covariances_of(mixture)
+            for _ in range(1 + k // _FEW):
+                parts = _fuse_closest(*parts)
+            shares, means, spreads = parts
+            if is_tied := mixture.covariance_type == "tied":
+                spreads = np.average(spreads, axis=0, weights=shares)
+            covers.append(cover := self._polish(mixture.covariance_type, shares, means, spreads))
+            best = min(best, cover, key=_bic)
+            bar = last.bic if is_tied or k > _FEW else best.bic + 2 * self.n_effective * _FLAT_LOSS
+            if cover.bic > bar and len(shares) < best.mixture.n_components:
+                break
+        return covers
+
+
+def crossings(mixture: Mixture) -> Flags:
+    """Which components pass through each other, as the strokes of an X do and a T's do not."""
+    spreads, gaps = covariances_of(mixture), mixture.means[:, None] - mixture.means
+    lengths, axes = (part[..., -1] for part in np.linalg.eigh(spreads))
+    is_longer = (
+        lengths[:, None] * np.einsum("ai,bij,aj->ab", axes, np.linalg.inv(spreads), axes)
+        > _SLENDER**2
+    )
+    one, other = np.nonzero(is_longer & is_longer.T)
+    gaps = gaps[one, other, :, None]
+    squares = (gaps * np.linalg.solve(spreads[one] + spreads[other], gaps)).sum(axis=(1, 2))
+    found = np.zeros(is_longer.shape, bool)
+    # The end of an even stroke lies at a squared distance of 3 from its middle.
+    found[one, other] = squares < 1.5
+    return found
+
+
+def _all_cross(cover: Cover) -> bool:
+    return bool(crossings(cover.mixture).any(axis=1).all())
+
+
+def covariances_of(mixture: Mixture) -> Floats:
+    k, d = mixture.means.shape
+    return np.broadcast_to(mixture.covariances, (k, d, d))
+
+
+def _bic(cover: Cover) -> float:
+    return cover.bic
+
+
+def _fuse_closest(shares: Floats, means: Floats, spreads: Floats) -> tuple[Floats, Floats, Floats]:
+    """Replace the two components that one Gaussian stands in for best (Runnalls, 2007)."""
+    one, other = np.triu_indices(len(shares), 1)
+    total = shares[one] + shares[other]
+    part, gaps = (shares[one] / total)[:, None, None], means[one] - means[other]
+    fused = part * spreads[one] + (1 - part) * spreads[other]
+    fused += part * (1 - part) * gaps[:, :, None] * gaps[:, None, :]
+    costs = shares * np.linalg.slogdet(spreads)[1]
+    at = (total * np.linalg.slogdet(fused)[1] - costs[one] - costs[other]).argmin()
+    kept = np.delete(np.arange(len(shares)), [one[at], other[at]])
+    return (
+        np.append(shares[kept], total[at]),
+        np.vstack([means[kept], means[other[at]] + part[at, 0] * gaps[at]]),
+        np.concatenate([spreads[kept], fused[at][None]]),
+    )

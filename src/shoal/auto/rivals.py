@@ -1,0 +1,56 @@
+"""Runs the usual single methods beside the choice, and ranks them by how well they agree."""
+
+import numpy as np
+
+from shoal.auto.graph import NEIGHBORS
+from shoal.auto.result import Rival
+from shoal.centers.kmeans import fit_kmeans
+from shoal.centers.medoids.fit import fit_kmedoids
+from shoal.centers.mixture.fit import fit_mixture
+from shoal.density.hdbscan.fit import fit_hdbscan
+from shoal.engine.arrays import Floats, Indexes, Integers
+from shoal.geometry.copies import first_copies
+from shoal.geometry.metric import Metric
+from shoal.geometry.space import Space
+from shoal.hierarchy.cut import cut_tree
+from shoal.hierarchy.linkage import linkage
+from shoal.metrics.external import adjusted_rand_score
+
+MOST_RIVAL_ROWS = 1500
+_SMALLEST_SHARE = 0.02
+
+
+def rank_rivals(
+    space: Space,
+    rows: Indexes,
+    points: Floats,
+    labels: Indexes,
+    total: float,
+    rng: np.random.Generator,
+) -> tuple[Rival, ...]:
+    """`points` and `labels` belong to `rows`, which stand for a weight of `total`."""
+    n_distinct = len(np.unique(first_copies(points)))
+    if n_distinct < 3:
+        return ()
+    k, found = min(int(labels.max()) + 1, n_distinct), list[Rival]()
+
+    def enter(method: str, settings: dict[str, int], theirs: Integers) -> None:
+        agreement = float(adjusted_rand_score(labels, theirs))
+        found.append(Rival(method, settings, len(np.unique(theirs[theirs >= 0])), agreement))
+
+    is_flat = space.metric == Metric()
+    data, metric = (points, "euclidean") if is_flat else (space.tile(rows, rows), "precomputed")
+    if k > 1 and is_flat:
+        enter("kmeans", {"k": k}, fit_kmeans(data, k, n_init=1, random_state=rng).labels)
+        enter("gmm", {"k": k}, fit_mixture(data, k, random_state=rng).labels)
+    elif k > 1:
+        enter("kmedoids", {"k": k}, fit_kmedoids(data, k, metric=metric, random_state=rng).labels)
+    if k > 1:
+        rule = "ward" if is_flat else "average"
+        enter(rule, {"k": k}, cut_tree(linkage(data, rule, metric), k).ravel())
+    size = max(2, round(_SMALLEST_SHARE * len(rows)), min(5, len(rows) // 2))
+    samples = min(size, NEIGHBORS)
+    theirs = fit_hdbscan(data, size, min_samples=samples, metric=metric).labels
+    full_size = max(size, round(min(total, 2.0**53) * size / len(rows)))
+    enter("hdbscan", {"min_cluster_size": full_size, "min_samples": samples}, theirs)
+    return tuple(sorted(found, key=lambda rival: -rival.agreement))

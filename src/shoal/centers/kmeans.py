@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from shoal.centers.means import forms
@@ -9,10 +10,11 @@ from shoal.centers.means.result import CentersResult
 from shoal.centers.means.search import Search
 from shoal.centers.means.seeding import plus_plus_seeds
 from shoal.centers.means.sums import Means
-from shoal.engine.arrays import Floats, Indexes, Integers
+from shoal.engine.arrays import Floats, Indexes, Integers, Reals
+from shoal.engine.memory import require_memory
 from shoal.engine.randomness import RandomSource, as_generator
 from shoal.engine.threads import threads
-from shoal.geometry.checks import as_integer, as_weights
+from shoal.geometry.checks import as_integer, as_weights, is_sparse
 
 METRICS = ("euclidean", "cosine", "geographic")
 
@@ -51,14 +53,31 @@ def kmeans_plusplus(
     n_clusters: int,
     *,
     sample_weight: ArrayLike | None = None,
+    x_squared_norms: ArrayLike | None = None,
     random_state: RandomSource = None,
-) -> tuple[Floats, Indexes]:
-    """Seeds by greedy k-means++, and the rows that they are."""
+    n_local_trials: int | None = None,
+) -> tuple[Reals, Indexes]:
+    """Seeds by greedy k-means++, and the rows that they are.
+
+    Each seed is the best of `n_local_trials` draws, by default 2 + log(n_clusters); 1 gives the
+    original k-means++. `x_squared_norms` is accepted for scikit-learn's sake, and changes nothing.
+    """
     table = forms.as_table(X, False)
     count = as_integer(n_clusters, "n_clusters", 1, table.shape[0])
+    if x_squared_norms is not None and np.shape(x_squared_norms) != table.shape[:1]:
+        raise ValueError(
+            f"x_squared_norms must hold one number for each of the {table.shape[0]} rows, "
+            f"got shape {np.shape(x_squared_norms)}"
+        )
+    n_trials = None
+    if n_local_trials is not None:
+        n_trials = as_integer(n_local_trials, "n_local_trials")
+        job = f"Trying {n_trials:,} rows for each seed"
+        require_memory(16 * n_trials * (table.shape[0] + count), job, "lower n_local_trials")
     points = forms.make_points(table, "euclidean", as_weights(sample_weight, table.shape[0]), False)
-    rows = plus_plus_seeds(points, count, as_generator(random_state))
-    return points.as_centers(rows), rows
+    rows = plus_plus_seeds(points, count, as_generator(random_state), n_trials)
+    is_narrow = (X if is_sparse(X) else table).dtype == np.float32
+    return points.as_centers(rows).astype(np.float32 if is_narrow else np.float64), rows
 
 
 class Step(NamedTuple):

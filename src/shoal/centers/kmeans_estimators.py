@@ -21,6 +21,7 @@ from shoal.engine.randomness import RandomSource
 from shoal.engine.threads import threads
 from shoal.geometry.checks import as_numbers, is_sparse
 from shoal.geometry.features import check_features, remember_features
+from shoal.geometry.options import as_flag, as_verbosity, check_choice
 
 _SHARED = ("n_clusters", "init", "n_init", "refine", "max_iter", "tol", "random_state", "n_jobs")
 
@@ -146,6 +147,9 @@ class KMeans(_Centers):
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A row of weight w counts as w rows."""
+        check_choice(self.algorithm, "algorithm", ("lloyd", "elkan"))
+        as_flag(self.copy_x, "copy_x")
+        as_verbosity(self.verbose)
         return self._fit(fit_kmeans, X, metric=self.metric, sample_weight=sample_weight)
 
 

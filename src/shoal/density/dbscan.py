@@ -22,6 +22,7 @@ from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_integer, as_positive, as_weights
 from shoal.geometry.metric import MetricName
+from shoal.geometry.options import check_neighbor_search
 from shoal.geometry.reference import Reference
 from shoal.geometry.weights import quota_of
 
@@ -93,6 +94,7 @@ def dbscan(
     n_jobs: int | None = None,
 ) -> tuple[Indexes, Indexes]:
     """scikit-learn's function: the rows of the core points, and every row's label."""
+    check_neighbor_search(algorithm, leaf_size)
     result = fit_dbscan(
         X,
         eps,

@@ -14,6 +14,7 @@ from shoal.geometry.backings import make_space
 from shoal.geometry.checks import is_sparse
 from shoal.geometry.features import check_features, remember_features, with_metric_tags
 from shoal.geometry.metric import MetricName
+from shoal.geometry.options import check_neighbor_search
 
 
 class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -70,6 +71,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A row of weight w counts as w points."""
+        check_neighbor_search(self.algorithm, self.leaf_size)
         result = fit_dbscan(
             X,
             self.eps,

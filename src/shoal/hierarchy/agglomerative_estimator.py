@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 
 from shoal.geometry.features import remember_features, with_metric_tags
 from shoal.geometry.metric import MetricName
+from shoal.geometry.options import as_flag, check_memory
 from shoal.hierarchy.agglomerative import fit_agglomerative
 
 
@@ -69,6 +70,9 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):  # type: ignore[misc
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Build the tree of the rows of X, and cut it."""
+        check_memory(self.memory)
+        as_flag(self.compute_full_tree, "compute_full_tree", "auto")
+        as_flag(self.compute_distances, "compute_distances")
         result = fit_agglomerative(
             X,
             self.n_clusters,

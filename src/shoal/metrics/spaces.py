@@ -1,10 +1,13 @@
 """The spaces that measures work on."""
 
+from collections import Counter
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from shoal.engine.arrays import Indexes
+from shoal.engine.memory import require_memory
 from shoal.geometry.backings import make_space
 from shoal.geometry.checks import is_sparse
 from shoal.geometry.metric import MetricName
@@ -27,12 +30,28 @@ def complete_space(X: Any, metric: MetricName, parameters: dict[str, Any]) -> Sp
     if not is_sparse(given):
         return space
     rows = np.arange(space.size).repeat(np.diff(given.indptr))
-    if np.count_nonzero(rows != given.indices) < space.size * (space.size - 1):
+    is_full = np.count_nonzero(rows != given.indices) == space.size * (space.size - 1)
+    if not is_full and not _omits_only_copies(given):
         raise ValueError(
             "This measure needs the distance of every pair, but the sparse matrix leaves some "
             "out. If those are zeros, pass X.toarray()"
         )
+    require_memory(8 * space.size**2, f"The matrix of {space.size:,} rows", "measure a sample")
     return make_space(given.toarray(), "precomputed")
+
+
+def _omits_only_copies(graph: Any) -> bool:
+    """Whether each absent entry lies between two equal rows, as it does when a full matrix of
+    distances is made sparse: copies of a point are at distance zero, and zeros are dropped."""
+    graph = graph.copy()
+    graph.eliminate_zeros()
+    lines = [
+        (graph.indices[start:stop].tobytes(), graph.data[start:stop].tobytes())
+        for start, stop in pairwise(graph.indptr)
+    ]
+    copies = Counter(lines)
+    n_absent = len(lines) - np.diff(graph.indptr)
+    return np.array_equal(n_absent, [copies[line] for line in lines])
 
 
 def symmetric_space(X: Any, metric: MetricName, parameters: dict[str, Any]) -> Space:

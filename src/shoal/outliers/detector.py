@@ -12,6 +12,7 @@ from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.threads import threads
 from shoal.geometry.features import check_features, remember_features, with_metric_tags
 from shoal.geometry.metric import MetricName
+from shoal.geometry.options import as_flag
 from shoal.outliers.scores import OutlierScores
 
 
@@ -42,8 +43,7 @@ class Detector(OutlierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Score the rows of X, and set the limit for outliers."""
-        if not isinstance(self.novelty, bool | np.bool_):
-            raise ValueError(f"novelty must be True or False, got {self.novelty!r}")
+        as_flag(self.novelty, "novelty")
         result = type(self)._fit_scores(
             X,
             self.n_neighbors,

@@ -12,6 +12,7 @@ from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_integer
 from shoal.geometry.features import check_features
 from shoal.geometry.metric import MetricName
+from shoal.geometry.options import check_neighbor_search
 from shoal.outliers.detector import Detector
 from shoal.outliers.lof import fit_lof
 from shoal.outliers.neighbors import nearest_fitted, nearest_with_self_first
@@ -72,6 +73,7 @@ class LocalOutlierFactor(Detector):
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Score the rows of X, and set the limit for outliers."""
+        check_neighbor_search(self.algorithm, self.leaf_size)
         super().fit(X)
         fitted = self._result.fitted
         self._data = X if fitted.points is None else fitted.points

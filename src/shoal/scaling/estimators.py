@@ -13,6 +13,7 @@ from shoal.engine.randomness import RandomSource
 from shoal.engine.threads import threads
 from shoal.geometry.features import check_features, remember_features, with_metric_tags
 from shoal.geometry.metric import MetricName
+from shoal.geometry.options import as_flag, as_verbosity
 from shoal.scaling.classical import ClassicalResult, fit_classical_mds
 from shoal.scaling.mds import MDSResult, fit_mds
 from shoal.scaling.source import map_rows, read_source
@@ -134,7 +135,7 @@ class MDS(_Scaling):
     ) -> Self:
         """Map the rows of X. `init` is a map to descend from. `weights` is a square or condensed
         matrix with a weight for each pair, where 0 leaves the pair out."""
-        is_metric = self._check_choices()
+        is_metric, verbosity = self._check_choices(), as_verbosity(self.verbose)
         result = fit_mds(
             X,
             self.n_components,
@@ -156,7 +157,7 @@ class MDS(_Scaling):
         self.stress1_ = result.stress1
         self.stress_shares_ = result.stress_shares
         self.n_iter_ = result.n_iter
-        if self.verbose:
+        if verbosity:
             print(f"{result} after {result.n_iter} steps, the best of {result.n_starts} starts")
         return self
 
@@ -180,19 +181,15 @@ class MDS(_Scaling):
         """Whether the scaling is metric."""
         if not isinstance(self.metric, bool) and self.metric not in ("euclidean", self._metric):
             raise ValueError("dissimilarity is the former name of metric: give only one of them")
-        is_metric = self.metric if isinstance(self.metric, bool) else self.metric_mds
-        if is_metric not in (True, False):
-            raise ValueError(f"metric_mds must be True or False, got {is_metric!r}")
-        if self.normalized_stress not in (True, False, "auto"):
-            raise ValueError(
-                f'normalized_stress must be True, False or "auto", got {self.normalized_stress!r}'
-            )
+        switch = self.metric if isinstance(self.metric, bool) else self.metric_mds
+        is_metric = as_flag(switch, "metric_mds")
+        as_flag(self.normalized_stress, "normalized_stress", "auto")
         if self.loss not in ("raw", "sammon") or (self.loss == "sammon" and not is_metric):
             raise ValueError(
                 f'loss must be "raw" or, for metric scaling, "sammon"; got {self.loss!r}. '
                 "For ordinal scaling, pass metric_mds=False alone"
             )
-        return bool(is_metric)
+        return is_metric
 
     def __sklearn_tags__(self) -> Any:
         tags = with_metric_tags(super().__sklearn_tags__(), self._metric)

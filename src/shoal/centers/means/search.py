@@ -18,6 +18,7 @@ from shoal.centers.means.seeding import plus_plus_seeds, random_seeds
 from shoal.engine.arrays import Floats, Indexes, Integers
 from shoal.engine.randomness import RandomSource, as_generator
 from shoal.geometry.checks import as_integer, as_positive, as_weights, densified
+from shoal.geometry.options import as_flag
 
 _SEEDERS = {"k-means++": plus_plus_seeds, "random": random_seeds}
 _SILHOUETTE_BLOCK = 256
@@ -43,11 +44,9 @@ class Search:
             raise ValueError(
                 f'init must be "k-means++", "random", an array or a callable, got {init!r}'
             )
-        if not isinstance(refine, bool | np.bool_):
-            raise ValueError(f"refine must be True or False, got {refine!r}")
         self._metric, self._init, self._allow_missing = metric, init, allow_missing
         self._is_given = not isinstance(init, str) and not callable(init)
-        self._refine = bool(refine) and not self._is_given
+        self._refine = as_flag(refine, "refine") and not self._is_given
         self._n_init = self._count_starts(n_init)
         self._max_iter = as_integer(max_iter, "max_iter")
         tol = as_positive(tol, "tol", allow_zero=True)

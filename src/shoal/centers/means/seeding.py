@@ -41,21 +41,24 @@ def random_seeds(points: Points, count: int, rng: np.random.Generator) -> Indexe
         return np.argsort(rng.exponential(size=points.n_rows) / points.weights)[:count]
 
 
-def plus_plus_seeds(points: Points, count: int, rng: np.random.Generator) -> Indexes:
+def plus_plus_seeds(
+    points: Points, count: int, rng: np.random.Generator, n_trials: int | None = None
+) -> Indexes:
+    n_trials = n_trials or 2 + int(math.log(count))
     size = _SAMPLE_ROWS + _SAMPLE_ROWS_PER_SEED * count
     if points.n_rows <= 2 * size:
-        return _greedy_seeds(points, count, rng)
+        return _greedy_seeds(points, count, rng, n_trials)
     costs = points.weighted(points.costs(points.origin[None], np.zeros(points.n_rows, np.int32)))
     shares = sampling_shares(points, costs)
     rows, repeats = np.unique(draw_rows(shares, size, rng), return_counts=True)
     sample = points.subset(
         rows, points.weighted(np.ones(points.n_rows))[rows] * repeats / shares[rows]
     )
-    return rows[_greedy_seeds(sample, count, rng)]
+    return rows[_greedy_seeds(sample, count, rng, n_trials)]
 
 
-def _greedy_seeds(points: Points, count: int, rng: np.random.Generator) -> Indexes:
-    size, n_trials = padded(points.n_rows, TILE), 2 + int(math.log(count))
+def _greedy_seeds(points: Points, count: int, rng: np.random.Generator, n_trials: int) -> Indexes:
+    size = padded(points.n_rows, TILE)
     weights = np.zeros(size)
     weights[: points.n_rows] = (
         1 if points.weights is None else points.weights / points.weights.max()

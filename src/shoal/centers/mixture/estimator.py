@@ -19,6 +19,7 @@ from shoal.engine.randomness import RandomSource
 from shoal.engine.threads import threads
 from shoal.geometry.checks import as_integer, as_points
 from shoal.geometry.features import check_features, remember_features
+from shoal.geometry.options import as_flag, as_verbosity
 
 
 class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -108,7 +109,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Fit, and give each row's most probable component."""
         as_integer(self.verbose_interval, "verbose_interval")
         resume = None
-        if self.warm_start and hasattr(self, "converged_"):
+        if as_flag(self.warm_start, "warm_start") and hasattr(self, "converged_"):
             resume = self._mixture(), self.lower_bound_
         result = fit_mixture(
             X,
@@ -126,7 +127,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             sample_weight=sample_weight,
             random_state=self.random_state,
             n_jobs=self.n_jobs,
-            on_run=self._describe if as_integer(self.verbose, "verbose", 0) else None,
+            on_run=self._describe if as_verbosity(self.verbose) else None,
         )
         remember_features(self, X)
         self.weights_, self.means_ = result.weights, result.means

@@ -16,6 +16,7 @@ from shoal.engine.memory import require_memory
 from shoal.engine.randomness import RandomSource, as_generator
 from shoal.engine.threads import threads
 from shoal.geometry.checks import as_integer, as_points, as_positive, as_weights
+from shoal.geometry.options import check_choice
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,8 +66,8 @@ def fit_mixture(
     `resume` is an earlier mixture and its lower bound, to go on from instead of any other start.
     `on_run` is called with each finished run of EM.
     """
-    _check_choice(covariance_type, "covariance_type", COVARIANCE_TYPES)
-    _check_choice(init_params, "init_params", INIT_PARAMS)
+    check_choice(covariance_type, "covariance_type", COVARIANCE_TYPES)
+    check_choice(init_params, "init_params", INIT_PARAMS)
     tol = as_positive(tol, "tol", allow_zero=True, allow_infinite=True)
     reg_covar = as_positive(reg_covar, "reg_covar", allow_zero=True)
     max_iter, n_init = as_integer(max_iter, "max_iter", 0), as_integer(n_init, "n_init")
@@ -111,8 +112,3 @@ def fit_mixture(
     return MixtureResult(
         covariance_type, *parameters, labels, run.converged, tuple(run.lower_bounds), bics
     )
-
-
-def _check_choice(value: object, name: str, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(choices)}; got {value!r}")

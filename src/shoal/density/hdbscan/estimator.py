@@ -14,6 +14,7 @@ from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.threads import threads
 from shoal.geometry.features import check_features, remember_features, with_metric_tags
 from shoal.geometry.metric import MetricName
+from shoal.geometry.options import as_flag, check_neighbor_search
 
 
 class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -31,7 +32,8 @@ class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     max_cluster_size : int, optional
         With "eom", larger clusters give way to their parts.
     metric, metric_params
-        As for `shoal.DBSCAN`. Given distances must be symmetric.
+        As for `shoal.DBSCAN`. Given distances must be symmetric, and infinity among them is no
+        edge.
     alpha : float
         Divides distances, but not core distances.
     algorithm, leaf_size, copy
@@ -90,6 +92,8 @@ class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> Self:
         """Cluster the rows of X. A row of weight w counts as w points."""
+        check_neighbor_search(self.algorithm, self.leaf_size)
+        as_flag(self.copy, "copy", "warn")
         if self.store_centers not in (None, "centroid", "medoid", "both"):
             raise ValueError(
                 'store_centers must be None, "centroid", "medoid" or "both", '

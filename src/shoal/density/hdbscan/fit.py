@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,14 @@ from numpy.typing import ArrayLike
 from shoal.density.hdbscan.attach import Attachment
 from shoal.density.hdbscan.condense import ClusterTree, condense
 from shoal.density.hdbscan.select import Selection, memberships, outlier_scores, owners_of
-from shoal.density.hdbscan.unusable import set_aside
+from shoal.density.hdbscan.unusable import set_aside, without_infinite_edges
 from shoal.density.labels import core_distances
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_integer, as_positive, as_weights
 from shoal.geometry.metric import MetricName, resolve_metric
+from shoal.geometry.options import as_flag
 from shoal.geometry.reference import Reference
 from shoal.geometry.space import Space
 from shoal.geometry.spanning import Edges, sorted_edges, spanning_tree
@@ -49,7 +50,9 @@ class HDBSCANResult:
     def predict(self, X: Any) -> Indexes:
         """The cluster that each new point would join, with the hierarchy left as it is."""
         X, unusable = set_aside(X, self.reference.metric)
-        rows, levels = self.attachment.links(self.reference.nearest(X, self.attachment.n_neighbors))
+        nearest = partial(self.reference.nearest, k=self.attachment.n_neighbors)
+        found = without_infinite_edges(nearest, X, self.reference.metric)
+        rows, levels = self.attachment.links(found)
         labels = np.where(rows < 0, -1, self.labels[rows])
         labels[levels > np.append(self.ceilings, -1)[labels]] = -1
         return labels if unusable is None else np.where(unusable < 0, unusable, labels)
@@ -106,12 +109,14 @@ def fit_hdbscan(
         math.inf
         if max_cluster_size is None
         else float(as_integer(max_cluster_size, "max_cluster_size")),
-        bool(allow_single_cluster),
+        as_flag(allow_single_cluster, "allow_single_cluster"),
     )
     with threads(n_jobs):
         resolved = resolve_metric(metric, metric_params)
         X, unusable = set_aside(X, resolved)
-        space = make_space(X, resolved, min_rows=2)
+        space = without_infinite_edges(
+            partial(make_space, metric=resolved, min_rows=2), X, resolved
+        )
         require_symmetric(space)
         weights = as_weights(sample_weight, space.size)
         if unusable is not None:

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from shoal.density.optics.fit import fit_optics
 from shoal.geometry.features import remember_features, with_metric_tags
 from shoal.geometry.metric import MetricName
+from shoal.geometry.options import check_memory, check_neighbor_search
 
 
 class OPTICS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
@@ -79,6 +80,8 @@ class OPTICS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: object = None) -> Self:
+        check_neighbor_search(self.algorithm, self.leaf_size)
+        check_memory(self.memory)
         result = fit_optics(
             X,
             min_samples=self.min_samples,

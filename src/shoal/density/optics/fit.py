@@ -16,6 +16,7 @@ from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_positive
 from shoal.geometry.metric import MetricName
+from shoal.geometry.options import as_flag
 from shoal.geometry.visits import snap
 from shoal.geometry.weights import quota_of
 
@@ -136,7 +137,7 @@ def _steepness(
         raise ValueError(f"xi must be a number from 0 to 1, got {xi!r}")
     k = _as_count(min_samples, "min_samples", size)
     least = k if min_cluster_size is None else _as_count(min_cluster_size, "min_cluster_size", size)
-    return Steepness(1 - float(xi), k, least, bool(trims))
+    return Steepness(1 - float(xi), k, least, as_flag(trims, "predecessor_correction"))
 
 
 def _as_count(value: object, name: str, size: int) -> int:

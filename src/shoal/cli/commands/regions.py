@@ -1,0 +1,33 @@
+"""`shoal regions`: where is this value high, low or pure?"""
+
+from dataclasses import replace
+from typing import Annotated
+
+from shoal.cli.input_options import text_option
+from shoal.cli.options import Dialect, Input, Run, TableOutput
+from shoal.cli.region_options import RegionSettings
+from shoal.cli.terminal import progress_bar
+
+
+def regions(
+    *,
+    settings: RegionSettings,
+    source: Input,
+    out: TableOutput,
+    geojson: Annotated[str | None, text_option("FILE", "Write the regions' outlines.")] = None,
+    run: Run,
+    dialect: Dialect,
+) -> None:
+    """Find the areas in which a column of FILE is unusual. --plot draws the map."""
+    settings.check(source)
+    if geojson is None and out.output and out.output.lower().endswith(".geojson"):
+        geojson, out = out.output, replace(out, output=None)
+    from shoal.cli.region_input import start_regions
+    from shoal.cli.region_job import describe_regions, draw_regions, find_regions, geojson_writer
+
+    job, values = start_regions(source, dialect, run, out, settings, geojson)
+    with progress_bar(run.quiet):
+        found = find_regions(job, values, settings)
+    summary = describe_regions(job, found)
+    files = {geojson: geojson_writer(job, found, summary, geojson)} if geojson else {}
+    job.finish(summary, lambda ax: draw_regions(job, found, ax), found.columns, files)

@@ -1,0 +1,1 @@
+"""Region discovery: contiguous areas in which a value is unusual."""

@@ -28,8 +28,8 @@ class BlockOutputs:
     column_output: str | None
     run: Run
 
-    def check_paths(self, source: str) -> None:
-        paths = [self.out.output, self.column_output, self.run.plot]
+    def check_paths(self, source: str, report: str | None) -> None:
+        paths = [self.out.output, self.column_output, self.run.plot, report]
         if paths.count(STANDARD_STREAM) > 1:
             raise ValueError("Only one table can go to standard output. Give the other a name.")
         _check_outputs(source, self.out.output, self.run.plot)
@@ -44,10 +44,10 @@ class BlockOutputs:
         for path, (table, like) in self._tables(source, *blank).items():
             table.check_fit(path, like)
 
-    def finish(self, found: FoundBlocks, summary: Summary) -> None:
+    def finish(self, found: FoundBlocks, summary: Summary, files: dict[str, Writer]) -> None:
         """Write the outputs that were asked for, all or none, and then print the summary."""
         tables = self._tables(found.source, found.result.row_labels, found.result.column_labels)
-        writers: dict[str, Writer] = {}
+        writers = dict(files)
         for path, (table, like) in tables.items():
             if path == self.out.output:
                 _describe_output(summary, path, table, like)

@@ -1,5 +1,6 @@
 """Reads the input of `shoal mds`: a table, or a matrix that may hold gaps or similarities."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -27,7 +28,12 @@ class MapInput:
 
 
 def read_map_input(
-    source: Input, dialect: Dialect, run: Run, out: TableOutput, settings: MapSettings
+    source: Input,
+    dialect: Dialect,
+    run: Run,
+    out: TableOutput,
+    settings: MapSettings,
+    files: Sequence[str | None] = (),
 ) -> MapInput:
     is_declared = source.distances or source.metric == "precomputed"
     if settings.similarities and is_declared:
@@ -36,9 +42,9 @@ def read_map_input(
     if for_tables := [name for name, value in given(source).items() if (name, value) not in plain]:
         if settings.similarities:
             raise ValueError(f"--similarities has no use for {flag(for_tables[0])}. Drop it.")
-        return _checked(start(source, dialect, run, out), None, settings)
+        return _checked(start(source, dialect, run, out, files=files), None, settings)
 
-    _check_outputs(source.file, out.output, run.plot)
+    _check_outputs(source.file, out.output, run.plot, *files)
     sheet = read_sheet(source.file, **dialect.as_keywords())
     matrix, notes = None, ["The file was read as a matrix. For points, give --metric euclidean."]
     if is_declared or settings.similarities:

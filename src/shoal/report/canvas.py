@@ -13,6 +13,7 @@ from shoal.plot.style import GRID, INK
 from shoal.report.content import Picture
 from shoal.report.words import clipped
 
+_SEA = "#f7fbfe"
 _FONT = "system-ui, sans-serif"
 _AXIS_STYLE = {
     **dict.fromkeys(["axis_label_text_font", "major_label_text_font"], _FONT),
@@ -30,6 +31,7 @@ def as_bokeh(picture: Picture, shown: Indexes) -> Any:
         frame = np.array([view.xy.min(axis=0), view.xy.max(axis=0)])
     plot = _empty_plot(picture)
     if picture.kind == "map" and (rings := land_around(frame[0], frame[1], detail=20_000)):
+        plot.background_fill_color = _SEA
         outline = _one_path(rings).astype(np.float32)
         plot.patch(*outline.T, fill_color=LAND, line_color=COAST, line_width=0.7, level="image")
     _draw_points(plot, picture, shown, frame)
@@ -72,11 +74,11 @@ def _empty_plot(picture: Picture) -> Any:
         axis.ticker, axis.major_label_overrides = list(ticks), dict(ticks)
         axis.major_label_policy = models.NoOverlap()
     if picture.kind == "map":
-        plot.background_fill_color = "#f7fbfe"
         for axis, sides in (plot.xaxis, "EW"), (plot.yaxis, "NS"):
             axis.ticker = models.AdaptiveTicker(mantissas=[1.5, 3, 6], max_interval=60)
             axis.formatter = models.CustomJSTickFormatter(code=f"return degrees(tick, '{sides}')")
     else:
+        plot.axis.formatter = models.BasicTickFormatter(power_limit_high=10, power_limit_low=-5)
         # A bare string between dollar signs would be set as mathematics.
         plot.xaxis.axis_label = models.PlainText(text=clipped(view.x_label))
         plot.yaxis.axis_label = models.PlainText(text=clipped(view.y_label))
@@ -123,8 +125,8 @@ def _draw_marks(plot: Any, picture: Picture) -> None:
         text_font_style="bold",
         text_color=INK,
         background_fill_color="white",
-        background_fill_alpha=0.7,
-        padding=(2, 0),
+        background_fill_alpha=0.85,
+        padding=(3, 1),
         border_radius=4,
     )
 

@@ -11,6 +11,9 @@ from shoal.report.words import MOST_LETTERS, clipped
 from shoal.tables.cells import is_blank
 from shoal.tables.prepare import Prepared
 
+# Reasons under which a page lists the columns that a search was about, beside its coordinates.
+SOUGHT_NUMBERS, SOUGHT_CLASSES = SOUGHT = "the value sought", "the classes sought"
+
 _MOST_COLUMNS = 12
 _MOST_FEATURES_FIRST = 8
 # A column that the user set aside may be private, and a report is made to be handed on.
@@ -27,9 +30,11 @@ def columns_shown(data: Prepared) -> list[str]:
     if data.metric == "precomputed":
         has_names = len(data.table.names) - len(data.left_out) > len(data.table)
         return [name for at, name in enumerate(names) if name in data.left_out or at < has_names]
-    names = [name for name in names if name in data.columns or not is_mostly_blank(data, name)]
-    chosen = list(dict.fromkeys([*data.columns[:_MOST_FEATURES_FIRST], *names]))
-    kept = set(chosen[:_MOST_COLUMNS])
+    sought = [name for name, reason in data.left_out.items() if reason in SOUGHT]
+    kept = {*sought, *data.columns[:_MOST_FEATURES_FIRST]}
+    for name in names:
+        if len(kept) < _MOST_COLUMNS and not is_mostly_blank(data, name):
+            kept.add(name)
     return [name for name in names if name in kept]
 
 

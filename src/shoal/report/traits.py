@@ -13,22 +13,22 @@ import numpy as np
 
 from shoal.engine.arrays import Floats, Indexes
 from shoal.report.content import Spread, Trait
-from shoal.report.rows import is_mostly_blank
+from shoal.report.rows import SOUGHT, SOUGHT_CLASSES, is_mostly_blank
 from shoal.report.words import clipped, number, percent
-from shoal.tables.features import is_text
+from shoal.tables.features import is_text, reason_to_leave_out
 from shoal.tables.numbers import categories
 from shoal.tables.prepare import Prepared
 
 _MOST_TRAITS = 5
 _MOST_USED_TRAITS_FIRST = 3
-_LEAST_GAP = 0.2
+_LEAST_GAP, _LEAST_UNUSED_GAP = 0.2, 0.3
 # In standard errors. Chance gives a column a gap this wide about once in 500 groups.
 _BEYOND_CHANCE = 2.2
 _N_RANGES = 32
 _MOST_CATEGORIES = 100
 _MOST_ROWS_FOR_QUANTILES = 100_000
-_AS_CATEGORIES = ("--truth", "named like a label", "code with leading zeros")
-_NO_TRAITS = ("--ignore", "row number", "identifier", "date or time", "mostly empty", "constant")
+_AS_CATEGORIES = {"--truth", "named like a label", "code with leading zeros", SOUGHT_CLASSES}
+_NO_TRAITS = {"--ignore", "row number", "identifier", "date or time", "constant"}
 
 
 class _Column(NamedTuple):
@@ -55,32 +55,38 @@ def group_traits(data: Prepared, ranks: Indexes, count: int) -> list[list[Trait]
     found = []
     for group, each in enumerate(gaps):
         inside = ranks == group
-        own, others = (_thinned(np.flatnonzero(side)) for side in (inside, ~inside))
-        found.append([_trait(gap, own, others) for gap in _widest(each)])
+        rows = [_thinned(np.flatnonzero(side)) for side in (inside, ~inside)]
+        compared = [(gap, [_known(gap.column, side) for side in rows]) for gap in _widest(each)]
+        found.append([_trait(gap, sides) for gap, sides in compared if all(map(len, sides))])
     return found
 
 
 def _columns(data: Prepared) -> Iterator[_Column]:
-    table, is_place = data.table, data.metric in ("geographic", "haversine")
-    used = {} if is_place else dict(zip(data.columns, data.values.T, strict=False))
-    for name in [*used, *data.left_out]:
-        reason = data.left_out.get(name)
-        if reason in _NO_TRAITS or (reason and is_mostly_blank(data, name)):
+    table = data.table
+    # Coordinates say where a group is, and not what it is like.
+    if data.metric not in ("geographic", "haversine") and not {*SOUGHT} & {*data.left_out.values()}:
+        for name, values in zip(data.columns, data.values.T, strict=False):
+            if name in data.category_columns:
+                yield from _as_categories(data, name, True)
+            else:
+                yield _Column(name, values, None, table.numbers(name).unit, True)
+    for name, given in data.left_out.items():
+        is_sought = given in SOUGHT
+        reasons = {given} if is_sought else {given, reason_to_leave_out(table, name, None)}
+        if not is_sought and (reasons & _NO_TRAITS or is_mostly_blank(data, name)):
             continue
-        is_coded = reason in _AS_CATEGORIES or name in table.declared
-        if name in data.category_columns or (reason and (is_coded or is_text(table, name))):
-            cells = table.cells(name).filter(data.usable)
-            if cells.head(_MOST_ROWS_FOR_QUANTILES).n_unique() <= _MOST_CATEGORIES:
-                cells = categories(cells)
-                levels = cells.drop_nulls().unique().sort().to_list()
-                codes = cells.rank("dense").cast(float).to_numpy() - 1
-                if len(levels) <= _MOST_CATEGORIES:
-                    yield _Column(name, codes, levels, "", name in used)
-            continue
-        numbers = table.numbers(name)
-        if name in used or numbers.ambiguous is None:
-            values = used[name] if name in used else numbers.values[data.usable]
-            yield _Column(name, values, None, numbers.unit, name in used)
+        if reasons & _AS_CATEGORIES or name in table.declared or is_text(table, name):
+            yield from _as_categories(data, name, is_sought)
+        elif (numbers := table.numbers(name)).ambiguous is None:
+            yield _Column(name, numbers.values[data.usable], None, numbers.unit, is_sought)
+
+
+def _as_categories(data: Prepared, name: str, was_used: bool) -> Iterator[_Column]:
+    cells = data.table.cells(name).filter(data.usable)
+    if cells.n_unique() <= _MOST_CATEGORIES:
+        cells = categories(cells)
+        codes = cells.rank("dense").cast(float).to_numpy() - 1
+        yield _Column(name, codes, cells.drop_nulls().unique().sort().to_list(), "", was_used)
 
 
 def _gaps(column: _Column, ranks: Indexes, count: int) -> Iterator[tuple[int, _Gap]]:
@@ -101,8 +107,9 @@ def _gaps(column: _Column, ranks: Indexes, count: int) -> Iterator[tuple[int, _G
         if own.any() and others.any():
             gap = _gap(column, own / own.sum() - others / others.sum())
             chance = _BEYOND_CHANCE * np.sqrt(1 / own.sum() + 1 / others.sum())
-            if gap.size >= max(_LEAST_GAP, 0 if column.was_used else chance):
-                yield group, gap
+            if gap.size >= (_LEAST_GAP if column.was_used else max(_LEAST_UNUSED_GAP, chance)):
+                # A column that most rows lack tells little of the group.
+                yield group, gap._replace(size=gap.size * len(values) / len(known))
 
 
 def _gap(column: _Column, excess: Floats) -> _Gap:
@@ -125,15 +132,8 @@ def _widest(gaps: Sequence[_Gap]) -> list[_Gap]:
     return sorted((gaps[at] for at in chosen), key=lambda gap: not gap.column.was_used)
 
 
-def _thinned(rows: Indexes) -> Indexes:
-    if len(rows) <= _MOST_ROWS_FOR_QUANTILES:
-        return rows
-    return rows[np.random.default_rng(0).integers(len(rows), size=_MOST_ROWS_FOR_QUANTILES)]
-
-
-def _trait(gap: _Gap, own_rows: Indexes, other_rows: Indexes) -> Trait:
+def _trait(gap: _Gap, sides: list[Floats]) -> Trait:
     column, name = gap.column, clipped(gap.column.name)
-    sides = [_known(column.values, rows) for rows in (own_rows, other_rows)]
     if column.levels is not None:
         level = clipped(column.levels[gap.level])
         shares = [float(np.mean(side == gap.level)) for side in sides]
@@ -160,6 +160,12 @@ def _trait(gap: _Gap, own_rows: Indexes, other_rows: Indexes) -> Trait:
     return Trait(name, phrase, own, others, spreads[0], spreads[1], column.was_used)
 
 
-def _known(values: Floats, rows: Indexes) -> Floats:
-    chosen = values[rows]
-    return chosen[np.isfinite(chosen)]
+def _thinned(rows: Indexes) -> Indexes:
+    if len(rows) <= _MOST_ROWS_FOR_QUANTILES:
+        return rows
+    return np.random.default_rng(0).choice(rows, _MOST_ROWS_FOR_QUANTILES)
+
+
+def _known(column: _Column, rows: Indexes) -> Floats:
+    values = column.values[rows]
+    return values[np.isfinite(values)]

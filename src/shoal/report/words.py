@@ -38,6 +38,10 @@ def joined(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def in_a_sentence(heading: str) -> str:
+    return heading[:1].lower() + heading[1:]
+
+
 def place(latitude: float, longitude: float, decimals: int = 1) -> str:
     longitude = (longitude + 180) % 360 - 180
     return (

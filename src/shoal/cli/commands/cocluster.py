@@ -4,7 +4,7 @@ from typing import Annotated
 
 from shoal.cli.block_options import BlockSettings, MatrixInput
 from shoal.cli.input_options import text_option
-from shoal.cli.options import Dialect, Run, TableOutput
+from shoal.cli.options import Dialect, Report, Run, TableOutput
 from shoal.cli.terminal import progress_bar
 
 
@@ -16,6 +16,7 @@ def cocluster(
     column_output: Annotated[
         str | None, text_option("FILE", "Write the matrix's columns with their clusters.")
     ] = None,
+    report: Report = None,
     run: Run,
     dialect: Dialect,
 ) -> None:
@@ -27,7 +28,7 @@ def cocluster(
     from shoal.cli.block_summary import command_line, describe_blocks
 
     outputs = BlockOutputs(out, column_output, run)
-    outputs.check_paths(source.file)
+    outputs.check_paths(source.file, report)
     matrix = read_block_input(source, dialect, settings.loss)
     outputs.check_fit(matrix)
     with progress_bar(run.quiet):
@@ -36,4 +37,9 @@ def cocluster(
     summary = describe_blocks(source.file, found, settings)
     command = command_line(source, dialect, settings, found, run.seed)
     summary.add("Repeat", command, command=command)
-    outputs.finish(found, summary)
+    files = {}
+    if report:
+        from shoal.cli.pages.cocluster import cocluster_page
+
+        files = cocluster_page(report, found, settings, run, summary)
+    outputs.finish(found, summary, files)

@@ -2,18 +2,20 @@
 
 import shlex
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
 from typer import Argument, Option
 
 from shoal.cli.input_options import text_option
-from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
+from shoal.cli.options import Dialect, Input, Report, Run, TableOutput, flag, given
 from shoal.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from shoal.cli.market_job import FoundMarkets
+    from shoal.tables.destinations import Writer
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ def markets(
         str | None, text_option("MODEL", "Keep the model, for shoal suggest and shoal expand.")
     ] = None,
     out: TableOutput,
+    report: Report = None,
     run: Run,
     dialect: Dialect,
 ) -> None:
@@ -52,7 +55,7 @@ def markets(
     from shoal.tables.search_log import read_search_log
     from shoal.tables.write import with_new_columns
 
-    _check_outputs(log, out.output, run.plot, save)
+    _check_outputs(log, out.output, run.plot, save, report)
     sheet = read_sheet(log, **dialect.as_keywords())
     source = read_search_log(sheet.table(), asdict(columns))
     if out.output is not None:
@@ -76,9 +79,13 @@ def markets(
     # Finishing reads only the table and its usable rows, which a log has too.
     job = Job(Input(log), dialect, run, out, sheet, cast(Any, source))
     new_columns = found.row_markets() if out.output else None
-    job.finish(
-        summary, lambda ax: _draw(found, ax), new_columns, {save: found.save} if save else None
-    )
+    draw = partial(_draw, found)
+    files: dict[str, Writer] = {save: found.save} if save else {}
+    if report:
+        from shoal.cli.pages.markets import markets_page
+
+        files |= markets_page(report, job, found, draw, summary)
+    job.finish(summary, draw, new_columns, files)
 
 
 def _command_line(log: str, options: dict[str, object]) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from shoal.cli.map_options import MapSettings
-from shoal.cli.options import Dialect, Input, Run, TableOutput
+from shoal.cli.options import Dialect, Input, Report, Run, TableOutput
 from shoal.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ def mds(
     shepard: Annotated[
         bool, Option("--shepard", help="Have --plot draw distances against the map's instead.")
     ] = False,
+    report: Report = None,
     run: Run,
     dialect: Dialect,
 ) -> None:
@@ -31,7 +32,7 @@ def mds(
     from shoal.cli.map_summary import describe_map, draw_map
 
     with progress_bar(run.quiet):
-        given = read_map_input(source, dialect, run, out, settings)
+        given = read_map_input(source, dialect, run, out, settings, [report])
         found = fit_map(given, settings)
 
     def draw(ax: "Axes") -> None:
@@ -42,4 +43,10 @@ def mds(
         else:
             draw_map(given, found, ax)
 
-    given.job.finish(describe_map(given, settings, found), draw, found.columns)
+    summary = describe_map(given, settings, found)
+    files = {}
+    if report:
+        from shoal.cli.pages.mds import mds_page
+
+        files = mds_page(report, given, found, summary)
+    given.job.finish(summary, draw, found.columns, files)

@@ -14,10 +14,12 @@ from shoal.geometry.backings import make_space
 from shoal.geometry.metric import EARTH_RADIUS_KM
 from shoal.geometry.sphere import places_of, unit_vectors
 from shoal.plot.land import countries_at
+from shoal.plot.views import View, map_view
 from shoal.report.content import Card, Trait
 from shoal.report.rows import Rows
 from shoal.report.traits import group_traits
-from shoal.report.words import joined, number, percent, place
+from shoal.report.words import clipped, joined, number, percent, place
+from shoal.tables.proximities import row_names
 from shoal.tables.wording import counted
 
 _N_TYPICAL = 3
@@ -41,8 +43,11 @@ def group_cards(job: Job, coloring: Coloring, colors: Sequence[str], rows: Rows)
     if has_places(job):
         degrees = job.data.values if job.unit else np.degrees(job.data.values)
         headings, lines = _countries(degrees, members), [[_extent(degrees[m])] for m in members]
+        headings = _told_apart(headings, map_view(degrees), members)
     else:
         headings, lines = list(map(_heading, traits)), [[] for _ in members]
+        if job.data.metric == "precomputed" and (names := row_names(job.data)):
+            headings = [f"Around {joined([clipped(names[r]) for r in each])}" for each in typical]
     return [
         Card(
             f"{coloring.noun.capitalize()} {groups.names[at]}",
@@ -113,6 +118,22 @@ def _countries(degrees: Floats, members: Sequence[Indexes]) -> list[str]:
         else:
             headings.append(f"Mostly in or near {joined(names)}")
     return headings
+
+
+def _told_apart(headings: list[str], view: View, members: Sequence[Indexes]) -> list[str]:
+    """On the map of one country or town, its name says nothing, and the compass takes over."""
+    usual, count = Counter(headings).most_common(1)[0]
+    if count < max(2, 0.8 * len(headings)):
+        return headings
+    low, high = np.quantile(view.xy, [0.01, 0.99], axis=0)
+    thirds = np.linspace(low, high, 4)[1:3]
+
+    def compass(rows: Indexes) -> str:
+        x, y = (np.median(view.xy[rows], axis=0) > thirds).sum(axis=0)
+        side = ("south", "", "north")[y] + ("west", "", "east")[x]
+        return f"In the {side or 'middle'} of the area"
+
+    return [compass(m) if h == usual else h for h, m in zip(headings, members, strict=True)]
 
 
 def _extent(degrees: Floats) -> str:

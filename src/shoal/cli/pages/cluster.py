@@ -16,7 +16,7 @@ from shoal.engine.arrays import Indexes
 from shoal.plot.groups import Groups, group_labels
 from shoal.report.content import Card, Section
 from shoal.report.rows import Rows
-from shoal.report.words import clipped, joined, percent
+from shoal.report.words import clipped, in_a_sentence, joined, percent
 from shoal.tables.destinations import Writer
 from shoal.tables.wording import counted
 
@@ -25,13 +25,22 @@ _BY_COUNT = (
     "a silhouette, a long bar is a row well inside its cluster, and one below zero is nearer "
     "another."
 )
+_WHERE = ("In ", "Around ", "Across ", "Mostly in or near ", "Mostly far from land")
+# The automatic method tries several others in each run.
+_WORK_OF_AUTO = 5
 _HOW_TO_READ = {
+    "auto": "How far other methods, each run alone, find the same groups. The nearer a bar is to "
+    "1, the less the result depends on the choice of method.",
     "dbscan": "How far each row must reach to find enough neighbors. Rows under the line are in "
     "dense spots. A sharp bend near the line means that clusters and noise are clearly apart.",
     "hdbscan": "How groups split as the demand for density rises. Width counts rows. The marked "
     "branches lasted longest, and became the clusters.",
     "optics": "The rows in the order of a walk through them. Each valley is a cluster: the deeper, "
     "the denser, and the higher its walls, the farther from the rest.",
+    "denclue": "How densely the rows lie. Clusters are the hills that rise above the level of the "
+    "noise.",
+    "grid": "The occupied cells of the grid, from the fullest down. A threshold at a bend of the "
+    "curve parts the clusters clearly from the background.",
     **dict.fromkeys(("kmeans", "kmedians", "kmedoids", "gmm"), _BY_COUNT),
     **dict.fromkeys(
         LINKAGES,
@@ -60,18 +69,20 @@ def cluster_page(
         weights = job.data.weights
         return found.refit(job.data.points_of(kept), None if weights is None else weights[kept])
 
-    if tested := rerun(refit, groups.codes, job.run, len(groups.codes)):
+    method = summary.facts["method"]
+    work = len(groups.codes) * (_WORK_OF_AUTO if method == "auto" else 1)
+    if tested := rerun(refit, groups.codes, job.run, work):
         cards = [replace(card, verdict=tested.verdicts[at]) for at, card in enumerate(cards)]
         guide += tested.explanation
         lead.append(tested.in_brief)
         figures.append(tested.figure)
     elif count > 1:
-        guide += " There are too few rows to test stability with these settings."
+        guide += " These settings do not work on fewer rows, so stability was not tested."
 
     gray = " Gray rows are in no cluster." * bool(groups.n_noise)
     sections = [picture_section(job, picture, f"Each dot is a row, colored by its cluster.{gray}")]
     sections += [Section("The clusters", guide, cards=cards)] * bool(cards)
-    sections += [*_diagnostic(found, summary.facts["method"]), *more]
+    sections += [*_diagnostic(found, method), *more]
     return report_file(path, summary, _finding(groups), lead, figures, sections)
 
 
@@ -96,9 +107,9 @@ def _overview(job: Job, groups: Groups, cards: Sequence[Card]) -> str:
     text = ""
     for card, which, n_rows in zip(cards, ("largest cluster", "next"), groups.sizes, strict=False):
         if card.heading and len(cards) > 1:
-            verb = "lies" if has_places(job) else "stands out for"
+            verb = "lies" if card.heading.startswith(_WHERE) else "stands out for"
             text += f"The {which}, with {percent(n_rows / size)} of the rows, {verb} "
-            text += f"{card.heading[0].lower()}{card.heading[1:]}. "
+            text += f"{in_a_sentence(card.heading)}. "
     text += f"Rows were compared by {basis}."
     if groups.n_noise and cards:
         verb = "is" if groups.n_noise == 1 else "are"

@@ -19,11 +19,12 @@ from shoal.engine.arrays import Floats, Indexes
 from shoal.plot.blocks import _means
 from shoal.plot.style import PALETTE
 from shoal.report.content import Card, Listing, Section, Spread, Trait
-from shoal.report.words import clipped, joined, number, percent
+from shoal.report.words import clipped, in_a_sentence, joined, number, percent
 from shoal.tables.destinations import Writer
 from shoal.tables.wording import counted
 
 _N_TRAITS = 4
+_LEAST_STRENGTH = 0.05  # As a share of the strongest trait's
 _MOST_PROFILE_CELLS = 10**7
 
 
@@ -43,7 +44,7 @@ def cocluster_page(
     if cross.layout == "long":
         lead[0] = f"Each row is one {nouns[0]}, and each column one {nouns[1]}. {lead[0]}"
     if largest.heading:
-        lead[0] += f" The largest row cluster is h{largest.heading[1:]}."
+        lead[0] += f" The largest row cluster is {in_a_sentence(largest.heading)}."
     figures = [(f"{k:,}", "row clusters"), (f"{l:,}", "column clusters")]
     figures += [(percent(max(gain, 0)), f"of the {what} captured")]
     guide = "Largest first. The bars compare a cluster with all other rows, which are gray."
@@ -92,12 +93,12 @@ def _row_cards(found: FoundBlocks, noun: str) -> dict[int, Card]:
         sides = Partition((partition.labels != cluster).astype(np.intp), 2)
         scaled, typed = (_means(matrix, [sides, columns]) for matrix in matrices)
         traits = _traits(found, scaled, typed) if len(np.flatnonzero(sizes)) > 1 else []
-        high = [each.column for each in traits if each.phrase == "high"][:3]
+        leading = [each.column for each in traits if each.phrase == traits[0].phrase][:3]
         names = ", ".join(map(clipped, found.leaders[0][cluster]))
         cards[cluster] = Card(
             f"Row cluster {cluster}",
             PALETTE[at % len(PALETTE)],
-            f"High in {joined(high)}" if high else "",
+            f"{traits[0].phrase.capitalize()} in {joined(leading)}" if traits else "",
             f"{counted(sizes[cluster], 'row')} · {percent(sizes[cluster] / sizes.sum())}",
             lines=[f"Largest members ({noun}): {names}"],
             traits=traits,
@@ -116,7 +117,7 @@ def _traits(found: FoundBlocks, scaled: Floats, typed: Floats) -> list[Trait]:
         strengths = np.nan_to_num(abs(scaled[0] - scaled[1]))
     traits = []
     for column in np.argsort(-strengths, kind="stable")[:_N_TRAITS].tolist():
-        if strengths[column] > 0:
+        if strengths[column] > _LEAST_STRENGTH * strengths.max(initial=0):
             pair = typed[:, column]
             low, span = min(0, pair.min()), np.ptp([*pair, 0])
             own, others = (
@@ -127,6 +128,7 @@ def _traits(found: FoundBlocks, scaled: Floats, typed: Floats) -> list[Trait]:
                 Spread(*((np.array([min(x, 0), x, max(x, 0)]) - low) / span)) for x in pair
             )
             name = clipped(found.source.cross.column_names[column])
+            name = f"column {name}" if found.source.cross.layout == "sparse" else name
             word = "high" if pair[0] > pair[1] else "low"
             own = f"{own} of its total" if is_share else f"mean {own}"
             traits.append(Trait(name, word, own, others, own_bar, other_bar, True))

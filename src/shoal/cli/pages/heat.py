@@ -91,6 +91,7 @@ def _shades(values: Floats) -> tuple[Indexes, list[Key]]:
     else:
         bounds = [number(each, np.ptp(starts)) for each in starts.tolist()]
         names = [*(f"{a} to {b}" for a, b in pairwise(bounds)), f"{bounds[-1]} or more"]
+        names[0] = f"under {bounds[1]}" if len(bounds) > 1 else names[0]
     scale, lightest = ("Blues", 0.3) if starts[0] >= 0 else ("coolwarm", 0)
     colors = colormaps[scale](np.linspace(1, lightest, len(starts))[::-1])
     keys = [Key(name, to_hex(colors[at]), at) for at, name in enumerate(names)]

@@ -31,7 +31,7 @@ _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {
     "click_rate": ("click rate", "{:.1%}".format),
     "revenue": ("revenue", number),
     "isolation": ("isolation", percent),
-    "concentration": ("concentration", "{:.2f}".format),
+    "concentration": ("concentration", lambda index: number(index, digits=2)),
 }
 _GUIDE = (
     "Largest first, each named by its leading keywords. Isolation is the share of the pairs "

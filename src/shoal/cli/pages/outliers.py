@@ -16,7 +16,7 @@ from shoal.engine.arrays import Indexes
 from shoal.plot.style import ACCENT, NOISE, PALETTE, axes_or_new
 from shoal.report.content import Key, Listing, Picture, Section
 from shoal.report.rows import Rows
-from shoal.report.words import clipped, joined, number, percent
+from shoal.report.words import clipped, number, percent
 from shoal.tables.destinations import Writer
 from shoal.tables.wording import counted
 
@@ -99,7 +99,7 @@ def _usual_columns(reasons: list[list[dict[str, Any]]]) -> str:
     if counts.total() < 2:
         return ""
     common = [f"{clipped(name)} ({counted(n, 'row')})" for name, n in counts.most_common(3)]
-    return f"What is oddest about an outlier is most often its {joined(common)}."
+    return f"The column most often at fault is {', then '.join(common)}."
 
 
 def _draw_scores(found: Outliers, ax: Axes) -> None:

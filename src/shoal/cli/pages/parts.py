@@ -15,7 +15,18 @@ from shoal.tables.source import STANDARD_STREAM
 
 MOST_CARDS = 300
 MOST_KEYS = 12
-_ASSUMPTIONS = ("Read", "Used", "Left out", "Notes", "Matrix", "Method", "Truth", "Cost", "Trial")
+_ASSUMPTIONS = (
+    "Read",
+    "Used",
+    "Left out",
+    "Notes",
+    "Matrix",
+    "Sought",
+    "Method",
+    "Truth",
+    "Cost",
+    "Trial",
+)
 
 
 def chart(text: str, draw: Drawing, heading: str = "The method's own check") -> Section:

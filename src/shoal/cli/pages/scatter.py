@@ -16,7 +16,7 @@ from shoal.report.content import Key, Listing, Picture, Section
 from shoal.report.rows import Rows
 from shoal.report.words import clipped
 
-_MOST_MARKED = 100
+_MOST_MARKED = 40
 
 
 def view_of_rows(job: Job, codes: Indexes) -> View:

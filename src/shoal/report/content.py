@@ -56,6 +56,7 @@ class Card:
     size: str
     verdict: Verdict | None = None
     lines: Sequence[str] = ()
+    figures: Sequence[tuple[str, str]] = ()
     traits: Sequence[Trait] = ()
     listing: Listing | None = None
 

@@ -1,6 +1,5 @@
 """The page of `shoal markets`."""
 
-import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -101,18 +100,18 @@ def _overview(facts: dict[str, Any], roles: list[str], inside: float) -> str:
 
 
 def _card(market: dict[str, Any]) -> Card:
-    known = {
-        heading: [style(market[name])]
+    figures = [
+        (style(market[name]), heading)
         for name, (heading, style) in _FIGURES.items()
-        if market[name] is not None and math.isfinite(market[name])
-    }
+        if market[name] is not None
+    ]
     return Card(
         f"Market {market['market']}",
         _color(market["market"]),
         ", ".join(map(clipped, market["top_keywords"])),
         counted(market["n_advertisers"], "advertiser"),
         lines=[f"Leading advertisers: {', '.join(map(clipped, market['top_advertisers']))}"],
-        listing=Listing(list(known), list(known.values())),
+        figures=figures,
     )
 
 
@@ -156,11 +155,10 @@ def _picture(model: MarketModel, roles: list[str]) -> Picture:
 
 def _unplaced(model: MarketModel) -> list[Section]:
     is_loner = (model.advertiser_markets < 0) & ~model.is_reseller
-    kinds = {"bid across markets": model.is_reseller, "bid on no market's keywords": is_loner}
-    lines = [
-        (kind, f"{len(names):,}", listed([clipped(name, 30) for name in names.tolist()], 6))
+    kinds = {"Bidding across markets": model.is_reseller, "On no market's keywords": is_loner}
+    cards = [
+        Card(kind, NOISE, "", counted(len(names), "advertiser"), lines=[listed(names, 12)])
         for kind, flags in kinds.items()
-        if len(names := model.log.advertisers[flags])
+        if (names := list(map(clipped, model.log.advertisers[flags].tolist())))
     ]
-    listing = Listing(["who", "advertisers", "names"], list(zip(*lines, strict=True)))
-    return [Section("Advertisers in no market", listing=listing)] * bool(lines)
+    return [Section("Advertisers in no market", cards=cards)] * bool(cards)

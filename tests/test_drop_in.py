@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import coo_array, csr_array, csr_matrix
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import cdist, pdist, squareform
 
 import shoal
 from shoal import metrics
@@ -77,6 +77,38 @@ def test_measures_take_a_full_matrix_made_sparse_though_copies_lose_their_zeros(
     D[1, 2] = D[2, 1] = 0
     with pytest.raises(ValueError, match="every pair"):
         measure(csr_array(D), labels, metric="precomputed")
+
+
+def test_the_silhouette_takes_working_memory():
+    expected = metrics.silhouette_samples(POINTS, GROUPS)
+    assert_array_equal(metrics.silhouette_samples(POINTS, GROUPS, working_memory=16), expected)
+    score = metrics.silhouette_score(POINTS, GROUPS, working_memory=16)
+    assert score == pytest.approx(expected.mean())
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "fit",
+    [
+        lambda D: shoal.AgglomerativeClustering(metric="precomputed").fit(D).distances_,
+        lambda D: shoal.linkage(squareform(D), "average"),
+        lambda D: shoal.HDBSCAN(metric="precomputed").fit(D).probabilities_,
+        lambda D: shoal.HDBSCAN(metric="precomputed").fit(np.where(D > 0.5, np.inf, D)).labels_,
+        lambda D: shoal.MDS(metric="precomputed").fit_transform(D),
+        lambda D: shoal.ClassicalMDS(metric="precomputed").fit_transform(D),
+    ],
+)
+def test_a_zero_distance_that_was_rounded_below_zero_is_zero(fit, dtype):
+    D = squareform(pdist(POINTS[[0, *range(30)]]) / 30).astype(dtype)
+    expected = fit(D)
+    D[0, 1] = D[1, 0] = -2 * np.finfo(dtype).eps
+    assert_array_equal(fit(D), expected)
+    assert D[0, 1] < 0
+    D[0, 1] = D[1, 0] = -0.001
+    # The bound shrinks with the unit.
+    for scale in 1, 1e-6:
+        with pytest.raises(ValueError, match="Negative values"):
+            fit(D * scale)
 
 
 @pytest.mark.parametrize("form", [np.asarray, csr_array])

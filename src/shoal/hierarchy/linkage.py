@@ -15,6 +15,7 @@ from shoal.geometry.metric import Metric, MetricName, resolve_metric
 from shoal.geometry.space import Space
 from shoal.geometry.spanning import spanning_tree
 from shoal.geometry.symmetry import require_symmetric
+from shoal.geometry.traces import space_without_traces
 from shoal.geometry.tree.space import TreeSpace
 from shoal.hierarchy.budget import pairs_fit
 from shoal.hierarchy.chain.run import merge_by_chain
@@ -75,7 +76,7 @@ def linkage(
 def linkage_space(X: Any, method: int, metric: Metric) -> Space:
     """The checked input for a rule."""
     if metric.name == "precomputed":
-        space = make_space(X, metric, min_rows=2)
+        space = space_without_traces(X, metric)
         require_symmetric(space)
         return space
     if method >= WARD and metric != Metric("euclidean"):

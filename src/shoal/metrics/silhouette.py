@@ -29,12 +29,14 @@ def silhouette_score(
     random_state: RandomSource = None,
     noise: Noise = "cluster",
     n_jobs: int | None = None,
+    working_memory: float | None = None,
     **kwds: Any,
 ) -> float:
     """The mean silhouette, from -1 to 1. Higher is better.
 
     Noise is one more cluster, unless `noise="exclude"` leaves it out. `sample_size` estimates the
-    score from that many random rows. Other keywords go to the metric.
+    score from that many random rows. `working_memory` is accepted for scikit-learn's sake, and
+    changes nothing. Other keywords go to the metric.
     """
     with threads(n_jobs):
         space = complete_space(X, metric, kwds)
@@ -52,6 +54,7 @@ def silhouette_samples(
     metric: MetricName = "euclidean",
     noise: Noise = "cluster",
     n_jobs: int | None = None,
+    working_memory: float | None = None,
     **kwds: Any,
 ) -> Floats:
     """Each row's (b - a) / max(a, b), where a is its mean distance to the rest of its cluster and

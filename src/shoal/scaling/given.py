@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from shoal.engine.arrays import Flags, Floats, Indexes
 from shoal.geometry.checks import as_numbers, check_table_shape, describe_cell, first_cell
+from shoal.geometry.traces import are_traces
 
 Names = Sequence[object] | None
 
@@ -101,14 +103,25 @@ class GivenMatrix:
         mirror = self._block(columns, rows)
         is_mirrored = np.array_equal(tile, mirror.T)
         tile[at, to] = 0
-        refuse_unusable(tile, rows, columns, self._name, self.names)
+        self._make_usable(tile, rows, columns)
         if not is_mirrored:
             mirror = mirror.copy()
             mirror[to, at] = 0
-            refuse_unusable(mirror, columns, rows, self._name, self.names)
+            self._make_usable(mirror, columns, rows)
             np.copyto(tile, mirror.T, where=np.isnan(tile))
             self._refuse_asymmetry(tile, mirror.T, rows, columns)
         return tile
+
+    def _make_usable(self, values: Any, rows: Indexes, columns: Indexes) -> None:
+        try:
+            refuse_unusable(values, rows, columns, self._name, self.names)
+        except ValueError:
+            values[are_traces(values, self._largest)] = 0
+            refuse_unusable(values, rows, columns, self._name, self.names)
+
+    @cached_property
+    def _largest(self) -> float:
+        return float(np.fmax.reduce(self.matrix, axis=None))
 
     def _block(self, rows: Indexes, columns: Indexes) -> Any:
         if (np.diff(rows) == 1).all() and (np.diff(columns) == 1).all():

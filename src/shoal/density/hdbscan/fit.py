@@ -16,7 +16,6 @@ from shoal.density.hdbscan.unusable import set_aside, without_infinite_edges
 from shoal.density.labels import core_distances
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.threads import threads
-from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_integer, as_positive, as_weights
 from shoal.geometry.metric import MetricName, resolve_metric
 from shoal.geometry.options import as_flag
@@ -24,6 +23,7 @@ from shoal.geometry.reference import Reference
 from shoal.geometry.space import Space
 from shoal.geometry.spanning import Edges, sorted_edges, spanning_tree
 from shoal.geometry.symmetry import require_symmetric
+from shoal.geometry.traces import space_without_traces
 from shoal.geometry.union_find import connect, number_by_first_row
 from shoal.geometry.weights import quota_of
 
@@ -114,9 +114,7 @@ def fit_hdbscan(
     with threads(n_jobs):
         resolved = resolve_metric(metric, metric_params)
         X, unusable = set_aside(X, resolved)
-        space = without_infinite_edges(
-            partial(make_space, metric=resolved, min_rows=2), X, resolved
-        )
+        space = without_infinite_edges(partial(space_without_traces, metric=resolved), X, resolved)
         require_symmetric(space)
         weights = as_weights(sample_weight, space.size)
         if unusable is not None:

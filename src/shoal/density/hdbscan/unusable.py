@@ -8,6 +8,7 @@ import numpy as np
 from shoal.engine.arrays import Indexes
 from shoal.geometry.checks import as_numbers, is_finite, is_sparse
 from shoal.geometry.metric import Metric
+from shoal.geometry.traces import are_traces
 
 INFINITE, MISSING = -2, -3
 
@@ -41,7 +42,9 @@ def without_infinite_edges(read: Callable[[Any], _Outcome], X: Any, metric: Metr
             raise
     from scipy.sparse import csr_array
 
-    return read(csr_array((distances[is_edge], is_edge.nonzero()), distances.shape))
+    edges = distances[is_edge]
+    edges[are_traces(edges, np.fmax.reduce(edges, initial=0))] = 0
+    return read(csr_array((edges, is_edge.nonzero()), distances.shape))
 
 
 def _rows_with(test: np.ufunc, points: Any) -> Any:

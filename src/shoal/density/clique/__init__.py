@@ -1,0 +1,1 @@
+"""CLIQUE: clusters of dense cells in subsets of the columns."""

@@ -1,0 +1,1 @@
+"""DENCLUE: clusters as the hills of a Gaussian kernel density."""

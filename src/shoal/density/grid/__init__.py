@@ -1,0 +1,1 @@
+"""Clusters as connected dense cells of a grid."""

@@ -149,3 +149,14 @@ def test_many_rows_are_turned_to_all_or_some_principal_axes(metric, d):
     assert_array_equal(space.count_within(radius), (distances <= radius).sum(axis=1))
     nearest = np.sort(distance_matrix(X, metric, queries))[:, :3]
     assert_array_equal(space.nearest(3, queries=queries).distances, nearest)
+
+
+def test_metrics_on_sets_read_counts_as_members():
+    both = np.arange(2)
+    assert make_space([[3, 0, 2], [5, 1, 0]], "dice").tile(both, both)[0, 1] == 0.5
+
+
+def test_mahalanobis_takes_a_covariance():
+    both = np.arange(2)
+    space = make_space([[0, 0], [6, 4]], "mahalanobis", {"V": np.diag([4, 1])})
+    assert space.tile(both, both)[0, 1] == 5

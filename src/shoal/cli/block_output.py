@@ -1,19 +1,17 @@
 """The files that `shoal cocluster` writes."""
 
-import sys
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 import polars as pl
 
 from shoal.cli.block_fit import FoundBlocks
 from shoal.cli.block_input import BlockInput
-from shoal.cli.job import _check_outputs, _describe_output, _print_table, _save_picture
 from shoal.cli.options import Run, TableOutput
+from shoal.cli.outputs import check_outputs, deliver, describe_output
 from shoal.cli.summary import Summary
 from shoal.engine.arrays import Indexes
-from shoal.tables.destinations import Writer, check_destinations, write_together
+from shoal.tables.destinations import Writer, check_destinations
 from shoal.tables.frames import table_of_columns
 from shoal.tables.numbers import DecimalMark
 from shoal.tables.read import Sheet
@@ -32,7 +30,7 @@ class BlockOutputs:
         paths = [self.out.output, self.column_output, self.run.plot, report]
         if paths.count(STANDARD_STREAM) > 1:
             raise ValueError("Only one table can go to standard output. Give the other a name.")
-        _check_outputs(source, self.out.output, self.run.plot)
+        check_outputs(source, self.out.output, self.run.plot)
         check_destinations([path for path in paths if path and path != STANDARD_STREAM], source)
         if self.column_output is not None:
             check_table_format(self.column_output)
@@ -47,25 +45,14 @@ class BlockOutputs:
     def finish(self, found: FoundBlocks, summary: Summary, files: dict[str, Writer]) -> None:
         """Write the outputs that were asked for, all or none, and then print the summary."""
         tables = self._tables(found.source, found.result.row_labels, found.result.column_labels)
-        writers = dict(files)
         for path, (table, like) in tables.items():
             if path == self.out.output:
-                _describe_output(summary, path, table, like)
+                describe_output(summary, path, table, like)
             else:
                 where = "standard output" if path == STANDARD_STREAM else path
                 lines = (f"{where}, with each column's cluster", *table.notes(path, like))
                 summary.add("Wrote", *lines, column_output=path)
-            if path != STANDARD_STREAM:
-                writers[path] = partial(table.write, path=path, like=like)
-        if (picture := self.run.plot) is not None:
-            writers[picture] = partial(_save_picture, found.draw, path=picture)
-            summary.add("Drew", picture, plot=picture)
-        write_together(writers)
-        if STANDARD_STREAM in tables:
-            _print_table(*tables[STANDARD_STREAM])
-        if self.run.json or not self.run.quiet:
-            stream = sys.stderr if STANDARD_STREAM in tables else sys.stdout
-            summary.show(stream, as_json=self.run.json)
+        deliver(self.run, summary, found.draw, tables, files)
 
     def _tables(
         self, source: BlockInput, rows: Indexes, columns: Indexes

@@ -1,6 +1,5 @@
 """What `shoal cocluster` reports."""
 
-import shlex
 from dataclasses import replace
 from typing import Any, cast
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from shoal.cli.block_fit import FoundBlocks
 from shoal.cli.block_options import BlockSettings, MatrixInput
-from shoal.cli.options import Dialect, flag, given
+from shoal.cli.options import Dialect, given, spelled_out
 from shoal.cli.summary import Summary, _compare_with_truth, aligned, describe_table
 from shoal.cli.terminal import printable
 from shoal.tables.source import STANDARD_STREAM
@@ -63,13 +62,7 @@ def command_line(
         source = replace(source, scale=cast(Any, found.source.scale))
     settings = replace(settings, loss=cast(Any, found.result.loss))
     options = {**given(settings), **given(source), **given(dialect)}
-    words = ["shoal", "cocluster", options.pop("file")]
-    for name, value in (options | ({"seed": seed} if seed else {})).items():
-        if isinstance(value, bool):
-            words.append(flag(name if value else f"no_{name}"))
-        else:
-            words += ["-l" if name == "l" else flag(name), str(value)]
-    return shlex.join(words)
+    return spelled_out("cocluster", options.pop("file"), options | {"seed": seed or None})
 
 
 def _describe_input(path: str, found: FoundBlocks) -> Summary:

@@ -1,31 +1,20 @@
 """The steps that commands share: check the paths, read, prepare, write, summarize."""
 
-import io
-import shlex
-import sys
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
-from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
+from shoal.cli.options import Dialect, Input, Run, TableOutput, given, spelled_out
+from shoal.cli.outputs import Drawing, check_outputs, deliver, describe_output
 from shoal.cli.summary import Summary, describe_input
-from shoal.cli.terminal import printable
 from shoal.engine.arrays import Indexes
-from shoal.tables.destinations import Writer, check_destinations, write_together
+from shoal.tables.destinations import Writer
 from shoal.tables.prepare import Prepared, Request, apply_recipe, prepare
 from shoal.tables.read import Sheet, read_sheet
-from shoal.tables.source import STANDARD_STREAM
 from shoal.tables.units import parse_length
-from shoal.tables.write import NewColumn, OutputTable, check_table_format, with_new_columns
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-Drawing = Callable[["Axes"], object]
-_PICTURE_FORMATS = (".png", ".svg", ".pdf")
+from shoal.tables.write import NewColumn, with_new_columns
 
 
 @dataclass(frozen=True)
@@ -102,13 +91,7 @@ class Job:
         options |= {**given(self.dialect), **settings}
         if self.run.seed:
             options["seed"] = self.run.seed
-        words = ["shoal", command, self.source.file]
-        for name, value in options.items():
-            is_switch = isinstance(value, bool)
-            words += (
-                [flag(name if value else f"no_{name}")] if is_switch else [flag(name), str(value)]
-            )
-        return shlex.join(words)
+        return spelled_out(command, self.source.file, options)
 
     def finish(
         self,
@@ -118,25 +101,14 @@ class Job:
         files: Mapping[str, Writer] | None = None,
     ) -> None:
         """Write the outputs that were asked for, all or none, and then print the summary."""
-        writers = dict(files or {})
-        path, table = self.out.output, None
-        if path is not None:
+        tables = {}
+        if (path := self.out.output) is not None:
             table = with_new_columns(
                 self.data.table, self.data.usable, new_columns or {}, self.out.verbatim
             )
-            _describe_output(summary, path, table, self.sheet)
-            if path != STANDARD_STREAM:
-                writers[path] = lambda file: table.write(file, path, self.sheet)
-        if (picture := self.run.plot) is not None:
-            writers[picture] = lambda file: _save_picture(draw, file, picture)
-            summary.add("Drew", picture, plot=picture)
-        write_together(writers)
-
-        if table is not None and path == STANDARD_STREAM:
-            _print_table(table, self.sheet)
-        stream = sys.stderr if path == STANDARD_STREAM else sys.stdout
-        if self.run.json or not self.run.quiet:
-            summary.show(stream, as_json=self.run.json)
+            describe_output(summary, path, table, self.sheet)
+            tables[path] = table, self.sheet
+        deliver(self.run, summary, draw, tables, files or {})
 
 
 def start(
@@ -157,7 +129,7 @@ def start(
     out = out or TableOutput()
     if source.p is not None and source.metric != "minkowski":
         raise ValueError("--p is the power of the minkowski metric. Add --metric minkowski.")
-    _check_outputs(source.file, out.output, run.plot, save, *files)
+    check_outputs(source.file, out.output, run.plot, save, *files)
     sheet = read_sheet(source.file, **dialect.as_keywords())
     if recipe is None:
         data = prepare(sheet, as_request(source, gives_distance))
@@ -183,51 +155,3 @@ def as_request(source: Input, gives_distance: bool = False) -> Request:
         distances=source.distances,
         gives_distance=gives_distance,
     )
-
-
-def _check_outputs(
-    source: str, table: str | None, picture: str | None, *others: str | None
-) -> None:
-    if STANDARD_STREAM in others or "" in others:
-        raise ValueError("Only -o can go to standard output. Give the other outputs file names.")
-    if picture is not None and not picture.lower().endswith(_PICTURE_FORMATS):
-        raise ValueError(f"Cannot draw {picture}. End the name in {', '.join(_PICTURE_FORMATS)}.")
-    check_destinations([p for p in (table, picture, *others) if p and p != STANDARD_STREAM], source)
-    if table is not None:
-        check_table_format(table)
-
-
-def _describe_output(summary: Summary, path: str, table: OutputTable, like: Sheet) -> None:
-    where = "standard output" if path == STANDARD_STREAM else path
-    summary.add(
-        "Wrote",
-        f"{where}, adding {', '.join(table.new_names)}",
-        *table.notes(path, like),
-        output=path,
-        new_columns=table.new_names,
-        n_guarded=table.n_guarded(path),
-    )
-
-
-def _print_table(table: OutputTable, like: Sheet) -> None:
-    buffer = io.BytesIO()
-    table.write(buffer, STANDARD_STREAM, like)
-    if sys.stdout.isatty():
-        for line in buffer.getvalue().decode().splitlines():
-            print("\t".join(map(printable, line.split("\t"))))
-    else:
-        sys.stdout.buffer.write(buffer.getbuffer())
-    sys.stdout.flush()
-
-
-def _save_picture(draw: Drawing, file: BinaryIO, path: str) -> None:
-    from matplotlib.figure import Figure
-
-    from shoal.plot.style import FIGURE_INCHES
-
-    figure = Figure(FIGURE_INCHES, layout="constrained")
-    draw(figure.add_subplot())
-    with warnings.catch_warnings():
-        # A letter that the font lacks is drawn as a box, which is warning enough.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(file, format=path[-3:].lower(), dpi=170, bbox_inches="tight")

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shoal.cli.job import Job, _check_outputs, as_request, start
+from shoal.cli.job import Job, as_request, start
 from shoal.cli.map_options import MapSettings
 from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
+from shoal.cli.outputs import check_outputs
 from shoal.scaling.distance_check import DistanceCheck, check_distances
 from shoal.scaling.similarity import full_similarity, similarities_to_distances
 from shoal.tables.matrix import Matrix
@@ -44,7 +45,7 @@ def read_map_input(
             raise ValueError(f"--similarities has no use for {flag(for_tables[0])}. Drop it.")
         return _checked(start(source, dialect, run, out, files=files), None, settings)
 
-    _check_outputs(source.file, out.output, run.plot, *files)
+    check_outputs(source.file, out.output, run.plot, *files)
     sheet = read_sheet(source.file, **dialect.as_keywords())
     matrix, notes = None, ["The file was read as a matrix. For points, give --metric euclidean."]
     if is_declared or settings.similarities:

@@ -3,8 +3,9 @@
 import functools
 import inspect
 import os
+import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from typing import Annotated, Any
 
@@ -123,7 +124,18 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def flag(field_name: str) -> str:
-    return f"-{field_name}" if field_name == "k" else f"--{field_name.replace('_', '-')}"
+    return f"-{field_name}" if field_name in ("k", "l") else f"--{field_name.replace('_', '-')}"
+
+
+def spelled_out(command: str, file: str, options: Mapping[str, object]) -> str:
+    """The command line with these options. None leaves an option out."""
+    words = ["shoal", command, file]
+    for name, value in options.items():
+        if isinstance(value, bool):
+            words.append(flag(name if value else f"no_{name}"))
+        elif value is not None:
+            words += [flag(name), str(value)]
+    return shlex.join(words)
 
 
 def given(group: Any) -> dict[str, Any]:

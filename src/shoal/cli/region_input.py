@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.cli.job import Job, _check_outputs, as_request
+from shoal.cli.job import Job, as_request
 from shoal.cli.options import Dialect, Input, Run, TableOutput
+from shoal.cli.outputs import check_outputs
 from shoal.cli.region_options import RegionSettings
 from shoal.tables.features import is_text, reason_to_leave_out
 from shoal.tables.names import words
@@ -50,7 +51,7 @@ def start_regions(
     geojson: str | None,
 ) -> tuple[Job, Values]:
     """As `job.start`, but the features are coordinates, and a row needs a value to be usable."""
-    _check_outputs(source.file, out.output, run.plot, geojson)
+    check_outputs(source.file, out.output, run.plot, geojson)
     sheet = read_sheet(source.file, **dialect.as_keywords())
     table = sheet.table()
     names = table.find_all(settings.value, "--value")

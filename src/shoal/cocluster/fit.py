@@ -17,6 +17,7 @@ from shoal.engine.memory import require_memory
 from shoal.engine.randomness import RandomSource, as_generator
 from shoal.engine.threads import threads
 from shoal.geometry.checks import as_integer
+from shoal.geometry.options import as_flag
 
 Count = int | Literal["auto"]
 
@@ -42,9 +43,7 @@ def fit_coclustering(
     kind = LOSSES[_as_choice(loss, "loss", tuple(LOSSES))]
     if _as_choice(init, "init", ("auto", *INITS)) == "auto":
         init = kind.default_init
-    if not isinstance(refine, bool | np.bool_):
-        raise ValueError(f"refine must be True or False, got {refine!r}")
-    max_iter = as_integer(max_iter, "max_iter") * bool(refine)
+    max_iter = as_integer(max_iter, "max_iter") * as_flag(refine, "refine")
     n_starts, rng = as_integer(n_init, "n_init"), as_generator(random_state)
     given = (
         _as_count(n_row_clusters, "n_row_clusters"),

@@ -1,6 +1,5 @@
 """SciPy's `linkage`, and the choice of an algorithm for each rule and kind of input."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from shoal.engine.memory import require_memory
 from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_numbers, as_sparse_points, is_sparse
+from shoal.geometry.lookalike import warn_of_distances
 from shoal.geometry.metric import Metric, MetricName, resolve_metric
 from shoal.geometry.space import Space
 from shoal.geometry.spanning import spanning_tree
@@ -90,7 +90,7 @@ def linkage_space(X: Any, method: int, metric: Metric) -> Space:
         require_memory(32 * X.shape[0] * X.shape[1], job, "use average linkage, or fewer columns")
         X = X.toarray()
     space = make_space(X, metric, min_rows=2)
-    _warn_of_distances(space.data)
+    warn_of_distances(space.data)
     return space
 
 
@@ -141,18 +141,3 @@ def _require_every_pair(space: Space, job: str) -> None:
                 f"{np.setdiff1d(np.arange(space.size), stored)[0]}: use plain single linkage, or "
                 "pass the points with the graph as AgglomerativeClustering's connectivity"
             )
-
-
-def _warn_of_distances(points: Any) -> None:
-    if is_sparse(points) or points.shape[0] != points.shape[1]:
-        return
-    is_hollow = np.allclose(points.diagonal(), 0) and points.min() >= 0
-    if is_hollow and all(np.allclose(row, points[:, at]) for at, row in enumerate(points)):
-        from scipy.cluster.hierarchy import ClusterWarning
-
-        warnings.warn(
-            "The input looks like a matrix of distances, but is read as points, one to a row. "
-            'For distances, pass metric="precomputed" or the condensed form',
-            ClusterWarning,
-            stacklevel=4,
-        )

@@ -72,9 +72,9 @@ def read_source(
         space = make_space(X, metric, min_rows=2)
         require_symmetric(space)
         if metric.name != "precomputed" and space.data.shape == (space.size, space.size):
-            from shoal.hierarchy.linkage import _warn_of_distances
+            from shoal.geometry.lookalike import warn_of_distances
 
-            _warn_of_distances(space.data)
+            warn_of_distances(space.data)
         return Source.of(space, checked_names(names, space.size))
     given = GivenMatrix(X, names=names)
     diagonal = given.matrix.diagonal()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 from typer import Argument, Option
 
 from shoal.cli.input_options import text_option
-from shoal.cli.options import Dialect, Input, Report, Run, TableOutput, flag, given
+from shoal.cli.options import Dialect, Input, Report, Run, TableOutput, given, spelled_out
 from shoal.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -49,13 +49,14 @@ def markets(
     dialect: Dialect,
 ) -> None:
     """Find the advertisers and keywords in LOG that form markets."""
-    from shoal.cli.job import Job, _check_outputs
+    from shoal.cli.job import Job
+    from shoal.cli.outputs import check_outputs
     from shoal.cli.summary import describe_table
     from shoal.tables.read import read_sheet
     from shoal.tables.search_log import read_search_log
     from shoal.tables.write import with_new_columns
 
-    _check_outputs(log, out.output, run.plot, save, report)
+    check_outputs(log, out.output, run.plot, save, report)
     sheet = read_sheet(log, **dialect.as_keywords())
     source = read_search_log(sheet.table(), asdict(columns))
     if out.output is not None:
@@ -70,7 +71,7 @@ def markets(
     summary = describe_table(log, source.table)
     describe_markets(summary, found, [*sheet.notes, *source.table.notes, *source.notes])
     options = {**source.columns, **given(dialect), "k": k, "seed": run.seed or None}
-    command = _command_line(log, options)
+    command = spelled_out("markets", log, options)
     summary.add("Repeat", command, command=command)
     if save is not None:
         example = found.model.log.advertisers[found.model.advertiser_markets.argmax()]
@@ -86,16 +87,6 @@ def markets(
 
         files |= markets_page(report, job, found, draw, summary)
     job.finish(summary, draw, new_columns, files)
-
-
-def _command_line(log: str, options: dict[str, object]) -> str:
-    words = ["shoal", "markets", log]
-    for name, value in options.items():
-        if isinstance(value, bool):
-            words.append(flag(name if value else f"no_{name}"))
-        elif value is not None:
-            words += [flag(name), str(value)]
-    return shlex.join(words)
 
 
 def _draw(found: "FoundMarkets", ax: "Axes") -> None:

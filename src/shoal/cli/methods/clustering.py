@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from shoal.cli.job import Drawing, Job
+from shoal.cli.job import Job
+from shoal.cli.outputs import Drawing
 from shoal.engine.arrays import Floats, Indexes
 from shoal.tables.write import NewColumn
 

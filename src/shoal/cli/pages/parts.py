@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from shoal.cli.job import Drawing
+from shoal.cli.outputs import Drawing
 from shoal.cli.summary import Summary
 from shoal.report.charts import as_chart
 from shoal.report.content import Page, Section

@@ -16,6 +16,7 @@ from shoal.geometry.strips.space import StripSpace
 _BLOCK_CELLS = 2**20
 # A Python callable is about this much slower for each pair, so its strips are that much lower.
 _CALLABLE_COST = 64
+_ON_SETS = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
 
 class SciPySpace(StripSpace):
@@ -67,6 +68,8 @@ class _Tiles(Source):
         left, right = (np.asarray(densified(side), np.float64) for side in (left, right))
         if callable(name):
             return cdist(left, right, name, **parameters)
+        if name in _ON_SETS:
+            left, right = left != 0, right != 0
         try:
             with np.errstate(invalid="ignore", divide="ignore"):
                 return cdist(left, right, name.replace("manhattan", "cityblock"), **parameters)
@@ -91,6 +94,9 @@ def _with_scales(metric: Metric, data: Any) -> Metric:
     key = "V" if name in ("seuclidean", "se", "s") else "VI" if name.startswith("mah") else ""
     if not key or key in metric.parameters:
         return metric
+    if key == "VI" and "V" in metric.parameters:
+        # scikit-learn also takes the covariance itself.
+        return replace(metric, parameters={key: np.linalg.inv(metric.parameters["V"])})
     points = np.asarray(densified(data), np.float64)
     if len(points) < 2 or (np.ptp(points, axis=0) == 0).any():
         raise ValueError(

@@ -99,9 +99,6 @@ def _cross(
         following[0], bounds[1], weakest = 1, math.inf, int(np.int64(0))
         bounds[0] = _link_bound(places, steps, logs, weakest, following[0])
         lowest = min(logs[0], logs[1])
-            _link_bound(places, steps, logs, weakest, following[0]),
-            min(logs[0], logs[1]),
-        )
         for new in range(2, _CORNERS):
             if lowest < floor or bounds[weakest] >= lowest - _TOLERANCE:
                 break

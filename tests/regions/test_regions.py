@@ -272,3 +272,12 @@ def test_bad_input_is_refused(change, message):
 @parametrize_with_checks([RegionDiscovery(n_permutations=19)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+def test_an_outline_does_not_double_back_along_a_pole():
+    points = np.mgrid[-180:180:6, -90:91:6].reshape(2, -1).T.astype(float)
+    labels = np.where((points[:, 1] > 60) & (points[:, 0] % 90 < 40), 0, -1)
+    (polygons,) = outlines(points, labels, True)
+    at_pole = [ring[:-1][ring[:-1, 1] == 90, 0] for (ring,) in polygons]
+    ends = sorted(sorted(each.tolist()) for each in at_pole if len(each))
+    assert ends == [[-180, -141], [-93, -51], [-3, 39], [87, 129]]

@@ -18,6 +18,7 @@ from shoal.geometry.union_find import connect
 Polygon: TypeAlias = list[Floats]
 
 _STEPS = np.array([(x, y) for x in range(-2, 3) for y in range(-2, 3)])
+_FRAME = np.array([180.0, 90.0])
 _TURN = np.array([360.0, 0.0])
 
 
@@ -42,7 +43,7 @@ def outlines(xy: Floats, labels: Indexes, on_globe: bool) -> list[list[Polygon]]
     polygons: list[list[Polygon]] = [[] for _ in range(count)]
     for label, rings in _trace((points - origin) / max(reaches), points, labels):
         if on_globe:
-            rings = [_without_repeats(ring.clip((-180, -90), (180, 90))) for ring in rings]
+            rings = [_within_frame(ring) for ring in rings]
         rings = sorted((ring for ring in rings if len(ring) > 3), key=_area, reverse=True)
         if rings and _area(rings[0]) > 0:
             polygons[label].append(rings)
@@ -135,8 +136,13 @@ def _trace(scaled: Floats, points: Floats, labels: Indexes) -> list[tuple[int, P
     return [(int(labels[part]), rings) for part, rings in sorted(found.items())]
 
 
-def _without_repeats(ring: Floats) -> Floats:
-    return ring.compress(np.append(True, np.diff(ring, axis=0).any(axis=1)), axis=0)
+def _within_frame(ring: Floats) -> Floats:
+    """Cut at the world's edges. A stretch along one keeps only its ends, lest it double back."""
+    ring = ring.clip(-_FRAME, _FRAME)
+    ring = ring[1:][np.diff(ring, axis=0).any(axis=1)]
+    is_level = (ring == np.roll(ring, 1, axis=0)) & (ring == np.roll(ring, -1, axis=0))
+    ring = ring[~(is_level & (np.abs(ring) == _FRAME)).any(axis=1)]
+    return np.vstack([ring, ring[:1]])
 
 
 def _area(ring: Floats) -> float:

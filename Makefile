@@ -10,8 +10,8 @@ demo: .venv/with-base
 
 # The property tests run a second time, with every array access in the kernels checked.
 test: lint
-	$(BIN)/pytest -q -n auto
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto -m twin
+	$(BIN)/pytest -q -n auto --dist loadfile
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n auto --dist loadfile -m twin
 
 lint: .venv/with-dev
 	$(BIN)/ruff check .

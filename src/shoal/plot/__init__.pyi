@@ -2,6 +2,8 @@ from .bands import silhouette as silhouette
 from .bands import silhouette_bands as silhouette_bands
 from .bic import bic_by_k as bic_by_k
 from .blocks import blocks as blocks
+from .cell_counts import cell_weights as cell_weights
+from .contours import density_contours as density_contours
 from .costs import cost_by_k as cost_by_k
 from .embeddings import embedding as embedding
 from .icicles import condensed_tree as condensed_tree
@@ -9,6 +11,7 @@ from .k_distance import k_distance_curve as k_distance_curve
 from .k_distance import k_distances as k_distances
 from .merges import dendrogram as dendrogram
 from .odd_points import outliers as outliers
+from .region_map import regions as regions
 from .scatter import clusters as clusters
 from .shepard_diagram import shepard as shepard
 from .valleys import reachability as reachability

@@ -74,6 +74,16 @@ def overlapping_heavy_ellipses(rng):
     ]
 
 
+def barely_parted_blobs(rng):
+    n, d = size(rng, 60, 500), size(rng, 2, 6)
+    return [blob(rng, n, at) for at in centers(rng, size(rng, 2, 7), d, rng.uniform(2.7, 3.3))]
+
+
+def thin_lines(rng):
+    n, blur = size(rng, 100, 1000), rng.uniform(0.002, 0.02)
+    return [line(rng, n, 0, blur) + np.array([0, 0.3 * at]) for at in range(4)]
+
+
 def close_pair(rng):
     d, n = size(rng, 2, 30), size(rng, 200, 1000)
     return [blob(rng, n, at) for at in (np.zeros(d), np.eye(d)[0] * rng.uniform(3, 4.5))]
@@ -216,6 +226,10 @@ def uniform_box(rng):
     return [rng.random(_shape(rng))]
 
 
+def small_uniform_box(rng):
+    return [rng.random((size(rng, 40, 600), rng.integers(1, 4)))]
+
+
 def one_skewed_group(rng):
     return [rng.lognormal(0, 0.6, _shape(rng))]
 
@@ -235,7 +249,7 @@ def ratings(rng):
 DEVELOPMENT = [
     *(touching_blobs, overlapping_heavy_ellipses, close_pair, unequal_sizes, small_tables),
     *(crossing_lines, nested_rings, moons, close_boxes, parallel_cigars, blobs_in_noise),
-    *(wide_blobs, skewed_groups, distant_bars),
+    *(wide_blobs, skewed_groups, distant_bars, barely_parted_blobs, thin_lines),
 ]
 HELD_OUT = [
     *(blob_grid, touching_balls, unequal_densities, random_ellipsoids, crossing_ellipses),
@@ -243,7 +257,8 @@ HELD_OUT = [
     *(hidden_in_noise_columns, heavy_tailed_groups),
 ]
 STRUCTURELESS = [
-    *(one_gaussian, uniform_box, one_skewed_group, one_heavy_tailed_group, one_ring, ratings)
+    *(one_gaussian, uniform_box, small_uniform_box, one_skewed_group, one_heavy_tailed_group),
+    *(one_ring, ratings),
 ]
 
 

@@ -6,7 +6,8 @@ such as two lines that cross.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,7 @@ _TOLERANCE, _MOST_ROUNDS = 1e-3, 40
 _FEW = 16
 # Two components that cross are each this many times as long as the other is wide.
 _SLENDER = 3.0
+_BURIED = 0.1
 # A Gaussian loses 0.18 in log likelihood on each row of an even stroke.
 _FLAT_LOSS = 0.25
 
@@ -45,21 +47,17 @@ class Coverer:
             kind: Fitter(self.points, weights, kind, _RIDGE) for kind in ("tied", "full")
         }
 
-    def best(self, rng: np.random.Generator) -> Mixture:
+    def best(self, least: int, rng: np.random.Generator) -> Mixture:
+        """The search goes to `least` components even if BIC has not begun to fall."""
         most = min(_MOST_COMPONENTS, int(self.n_effective) // _ROWS_PER_COMPONENT)
         best = self.fit_groups(np.zeros(len(self.points), np.intp), "full")
         ladders: dict[str, list[Cover]] = {kind: [] for kind in self._fitters}
         k = 1
-        while k < min(most, max(7, 1.5 * best.mixture.n_components + 1)):
+        while k < min(most, max(least, 1.5 * best.mixture.n_components + 1)):
             k = min(most, k + max(1, 2 * k // 5))
-            # Groups that lie side by side along the longest axis show only once it is shrunk.
-            views = (self.axes, self.points) if k <= 3 else (self.axes,)
-            for view in views:
-                start = fit_kmeans(
-                    view, k, n_init=1, refine=k > 3, sample_weight=self.weights, random_state=rng
-                )
+            for start in self._starts(k, rng):
                 for kind, ladder in ladders.items():
-                    ladder.append(self.fit_groups(start.labels, kind))
+                    ladder.append(self.fit_groups(start, kind))
                     best = min(best, ladder[-1], key=_bic)
         covers = [best]
         for kind, ladder in ladders.items():
@@ -85,6 +83,29 @@ class Coverer:
 
     def labels(self, mixture: Mixture) -> Indexes:
         return mixture.evaluate(self.points)[0]
+
+    def misfit(self, mixture: Mixture) -> float:
+        """By how many standard errors halving each component gains more than it would by chance.
+
+        True Gaussians gain nothing, while tiles of some other shape always fit better when finer.
+        """
+        members, spreads = self.labels(mixture), covariances_of(mixture)
+        longest = np.linalg.eigh(spreads * np.outer(self.scales, self.scales))[1][:, :, -1]
+        gaps = (self.points - mixture.means[members]) * self.scales
+        halves = 2 * members + (np.einsum("ij,ij->i", gaps, longest[members]) > 0)
+        finer = self.fit_groups(halves, mixture.covariance_type).mixture
+        gains = finer.evaluate(self.points)[1] - mixture.evaluate(self.points)[1]
+        gain = 2 * self.n_effective * np.average(gains, weights=self.weights)
+        added = max(1, finer.n_parameters - mixture.n_parameters)
+        return float((gain - added) / math.sqrt(2 * added))
+
+    def _starts(self, k: int, rng: np.random.Generator) -> Iterator[Integers]:
+        options: dict[str, Any] = {"n_init": 1, "sample_weight": self.weights, "random_state": rng}
+        yield fit_kmeans(self.axes, k, refine=k > 3, **options).labels
+        if k <= 3 and self.points.shape[1] > 1:
+            # Long groups that lie side by side are parted by a short axis, which k-means ignores.
+            yield fit_kmeans(self.points, k, refine=False, **options).labels
+            yield self.points[:, 1].argsort().argsort() * k // len(self.points)
 
     def _polish(self, kind: str, shares: Floats, means: Floats, spreads: Floats) -> Cover:
         start = Mixture(kind, shares, means, spreads, precision_factors(spreads, kind))
@@ -125,6 +146,9 @@ def crossings(mixture: Mixture) -> Flags:
         lengths[:, None] * np.einsum("ai,bij,aj->ab", axes, np.linalg.inv(spreads), axes)
         > _SLENDER**2
     )
+    # The long tails of one group cross too, but deep under its core.
+    stands_out = mixture.predict_proba(mixture.means).diagonal() > _BURIED
+    is_longer &= stands_out
     one, other = np.nonzero(is_longer & is_longer.T)
     gaps = gaps[one, other, :, None]
     squares = (gaps * np.linalg.solve(spreads[one] + spreads[other], gaps)).sum(axis=(1, 2))

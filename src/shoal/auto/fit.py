@@ -12,8 +12,8 @@ from shoal.auto.graph import neighbor_graph
 from shoal.auto.peaks import density_peaks
 from shoal.auto.reasons import explain
 from shoal.auto.result import AutoResult, Rival
-from shoal.auto.rivals import MOST_RIVAL_ROWS, rank_rivals
-from shoal.auto.sample import coordinates, draw_rows, in_proportion
+from shoal.auto.rivals import rank_rivals
+from shoal.auto.sample import coordinates, draw_rows
 from shoal.auto.search import Finding, search
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.blas import serial_blas
@@ -58,10 +58,7 @@ def fit_auto(
             rows, shares = draw_rows(space, weights, rng)
             points = coordinates(space, rows)
             finding, chosen = _search_points(points, shares, count, rng)
-            size = int(min(max(shares.sum(), len(rows)), MOST_RIVAL_ROWS))
-            some = rng.permutation(len(rows))
-            some = some[in_proportion(shares[some], size, rng)]
-            rivals = rank_rivals(space, rows[some], points[some], chosen[some], weights.sum(), rng)
+            rivals = rank_rivals(space, rows, points, shares, chosen, weights.sum(), rng)
         reference = Reference.of(space, rows)
         labels = number_by_first_row(_spread(space, reference, chosen))
     method, reason = explain(finding, count)

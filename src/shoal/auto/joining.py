@@ -22,16 +22,29 @@ _FALSE_SHARE = 0.01
 # Taken off a valley's depth: for the search for it, for each radian of bend, and for each standard
 # error of flatness. The last two count up to 2.
 _SEARCH, _BEND, _FLATNESS = 0.5, 0.7, 0.4
+# Added for each of up to 2 standard errors by which the cover is clear of any misfit. That takes
+# rows to show, so it grows in between these counts.
+_TRUE_FIT, _TELLING_ROWS = 0.7, (200, 600)
 # A component this many times lower than the peaks on both sides is itself a valley.
 _LOW = 2.0
+# A shape may curl around a valley. With more axes, a way around a plain valley is far more often
+# one wide component that has gathered the strays of both sides.
+_MOST_SHAPE_AXES, _PLAIN = 3, 4.0
 
 
-def join_components(coverer: Coverer, mixture: Mixture, members: Indexes) -> Indexes:
-    """The group of each component. `members` is the component of each row."""
+def join_components(coverer: Coverer, mixture: Mixture, members: Indexes, doubt: float) -> Indexes:
+    """The group of each component. `members` is the component of each row, and `doubt` is taken
+    off the depth of every valley."""
     k = mixture.n_components
     if k == 1:
         return np.zeros(1, np.intp)
-    links, crossing = _links(coverer, mixture, members), crossings(mixture)
+    links, apart = (
+        _links(coverer, mixture, members, doubt + _doubt(coverer, mixture)),
+        crossings(mixture),
+    )
+    if coverer.points.shape[1] > _MOST_SHAPE_AXES:
+        for score, one, other in links:
+            apart[one, other] = apart[other, one] = apart[one, other] or score > _PLAIN
     heights, counts = mixture.evaluate(mixture.means)[1], np.bincount(members, minlength=k)
 
     def join(limit: float) -> tuple[Indexes, list[float]]:
@@ -42,7 +55,7 @@ def join_components(coverer: Coverer, mixture: Mixture, members: Indexes) -> Ind
                 continue
             drop = heights[low] - min(heights[one], heights[other])
             is_saddle = drop > math.log(_LOW) + 3 / math.sqrt(counts[low] + 1)
-            if not is_saddle and not crossing[np.ix_(leaders == low, leaders == high)].any():
+            if not is_saddle and not apart[np.ix_(leaders == low, leaders == high)].any():
                 leaders[leaders == low] = high
                 scores.append(score)
         return leaders, scores
@@ -50,12 +63,13 @@ def join_components(coverer: Coverer, mixture: Mixture, members: Indexes) -> Ind
     return number_by_first_row(join(_least_real(join(math.inf)[1]))[0])
 
 
-def _links(coverer: Coverer, mixture: Mixture, members: Indexes) -> list[tuple[float, int, int]]:
+def _links(
+    coverer: Coverer, mixture: Mixture, members: Indexes, doubt: float
+) -> list[tuple[float, int, int]]:
     """Each two components whose rows touch, by rising evidence of a valley between them."""
     points, spreads = coverer.points, covariances_of(mixture)
     graph = neighbor_graph(make_space(coverer.axes))
     steadiness = math.sqrt(evenness(graph, points.shape[1]))
-    flatness = float(np.clip(_flatness(points, coverer.weights, mixture), 0, 2))
     touching = np.zeros((len(spreads), len(spreads)), bool)
     touching[members[:, None], members[graph.rows]] = True
     links = []
@@ -63,9 +77,17 @@ def _links(coverer: Coverer, mixture: Mixture, members: Indexes) -> list[tuple[f
         means, pair = mixture.means[[one, other]], spreads[[one, other]]
         own = (members == one) | (members == other)
         depth = valley_depth(points, coverer.weights, means, pair.mean(axis=0), own)
-        depth -= _FLATNESS * flatness + _BEND * min(2, _bend(means, pair, coverer.scales))
+        depth -= doubt + _BEND * min(2, _bend(means, pair, coverer.scales))
         links.append((depth * steadiness - _SEARCH, one, other))
     return sorted(links)
+
+
+def _doubt(coverer: Coverer, mixture: Mixture) -> float:
+    """Above zero for the tiles of a flat shape, and below for what are plainly true Gaussians."""
+    flatness = _flatness(coverer.points, coverer.weights, mixture)
+    clearance = np.clip(2 - max(abs(flatness), coverer.misfit(mixture)), 0, 2)
+    trust = np.interp(coverer.n_effective, _TELLING_ROWS, (0, _TRUE_FIT))
+    return float(_FLATNESS * np.clip(flatness, 0, 2) - trust * clearance)
 
 
 def _flatness(points: Floats, weights: Floats, mixture: Mixture) -> float:

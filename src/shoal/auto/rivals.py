@@ -4,6 +4,7 @@ import numpy as np
 
 from shoal.auto.graph import NEIGHBORS
 from shoal.auto.result import Rival
+from shoal.auto.sample import in_proportion
 from shoal.centers.kmeans import fit_kmeans
 from shoal.centers.medoids.fit import fit_kmedoids
 from shoal.centers.mixture.fit import fit_mixture
@@ -16,7 +17,8 @@ from shoal.hierarchy.cut import cut_tree
 from shoal.hierarchy.linkage import linkage
 from shoal.metrics.external import adjusted_rand_score
 
-MOST_RIVAL_ROWS = 1500
+# Fewer for other metrics, where every distance among them is computed.
+_MOST_ROWS, _MOST_MEASURED_ROWS = 1500, 600
 _SMALLEST_SHARE = 0.02
 
 
@@ -24,11 +26,16 @@ def rank_rivals(
     space: Space,
     rows: Indexes,
     points: Floats,
+    shares: Floats,
     labels: Indexes,
     total: float,
     rng: np.random.Generator,
 ) -> tuple[Rival, ...]:
-    """`points` and `labels` belong to `rows`, which stand for a weight of `total`."""
+    """`points`, `shares` and `labels` belong to `rows`, which stand for a weight of `total`."""
+    is_flat, some = space.metric == Metric(), rng.permutation(len(rows))
+    count = min(max(shares.sum(), len(rows)), _MOST_ROWS if is_flat else _MOST_MEASURED_ROWS)
+    some = some[in_proportion(shares[some], int(count), rng)]
+    rows, points, labels = rows[some], points[some], labels[some]
     n_distinct = len(np.unique(first_copies(points)))
     if n_distinct < 3:
         return ()
@@ -38,7 +45,6 @@ def rank_rivals(
         agreement = float(adjusted_rand_score(labels, theirs))
         found.append(Rival(method, settings, len(np.unique(theirs[theirs >= 0])), agreement))
 
-    is_flat = space.metric == Metric()
     data, metric = (points, "euclidean") if is_flat else (space.tile(rows, rows), "precomputed")
     if k > 1 and is_flat:
         enter("kmeans", {"k": k}, fit_kmeans(data, k, n_init=1, random_state=rng).labels)

@@ -14,7 +14,8 @@ from shoal.scaling.classical import fit_classical_mds
 MOST_ROWS = 12_000
 # Given distances are copied for the sample, and a callable is slow.
 _MOST_COSTLY_ROWS = 4000
-_MOST_COLUMNS, _MAP_AXES, _LANDMARKS = 64, 24, 1000
+_MOST_COLUMNS, _MAP_AXES, _LANDMARKS = 64, 24, 500
+_POWER_ROUNDS = 5
 _NORMS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _ANGLES = ("cosine", "correlation")
 
@@ -46,7 +47,7 @@ def coordinates(space: Space, rows: Indexes) -> Floats:
         data = space.data[rows] if is_sparse(space.data) else space.data.take(rows, axis=0)
         points = _mapped(data, space.metric)
     elif points.shape[1] > _MOST_COLUMNS:
-        points = _mapped(points, "euclidean")
+        points = _leading_axes(points)
     points = np.asarray(densified(points), float)
     points = points[:, points.min(axis=0) < points.max(axis=0)] / 2
     if not points.size:
@@ -82,6 +83,27 @@ def _flattened(vectors: Floats) -> Floats:
     return np.asarray(turned[:, 1:] * np.sqrt(2 / (1 + np.abs(turned[:, :1]))))
 
 
+def _leading_axes(points: Any) -> Floats:
+    """Wide rows, dense or sparse, on their leading axes (Halko, Martinsson and Tropp, 2011)."""
+    if not is_sparse(points):
+        points = points / 2 - points[0] / 2
+    points = points / (abs(points).max() or 1)
+    center = points.mean(axis=0)
+    # The start is fixed, since it does not change what the axes converge to.
+    axes = np.random.default_rng(0).normal(size=(points.shape[1], _MAP_AXES + 8))
+    for _ in range(_POWER_ROUNDS):
+        scores = points @ axes - center @ axes
+        axes = np.linalg.qr(points.T @ scores - np.outer(center, scores.sum(axis=0)))[0]
+    scores = points @ axes - center @ axes
+    scores = scores @ np.linalg.eigh(scores.T @ scores)[1][:, -_MAP_AXES:]
+    return _snapped(scores)
+
+
+def _snapped(points: Floats) -> Floats:
+    """Copies of a row must stay copies, whatever the products' rounding."""
+    return np.asarray((points / (np.abs(points).max() or 1)).round(9))
+
+
 def _mapped(data: Any, metric: Any) -> Floats:
     n_axes = min(_MAP_AXES, data.shape[0] - 1)
     if not n_axes:
@@ -89,6 +111,4 @@ def _mapped(data: Any, metric: Any) -> Floats:
     found = fit_classical_mds(data, n_axes, metric=metric, n_landmarks=_LANDMARKS)
     # An axis that is weaker than the most negative one shows only that the metric is not flat.
     least = min(max(found.non_euclidean, 1e-10), 0.1) * found.explained[0]
-    points = found.embedding[:, found.explained >= least]
-    # Copies of a row must stay copies, whatever the products' rounding.
-    return np.asarray((points / (np.abs(points).max() or 1)).round(9))
+    return _snapped(found.embedding[:, found.explained >= least])

@@ -1,5 +1,6 @@
 """The steps on a sample of points: background, density peaks, and valleys within each peak."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,9 @@ _ROWS_PER_AXIS = 15
 _FEWEST_ROWS = 20
 # A mixture that would move more of the rows than this has found other groups, not better borders.
 _MOST_MOVED = 0.1
+# Standard errors taken off a valley: for each earlier look at the same rows, and where one plain
+# slab fits the rows as well as the mixture does.
+_SECOND_LOOK, _SLAB = 1.0, 2.0
 
 
 class Finding(NamedTuple):
@@ -30,16 +34,18 @@ def search(points: Floats, weights: Floats, rng: np.random.Generator) -> Finding
     labels = np.full(len(points), -1)
     kept = np.flatnonzero(~find_noise(points, rng))
     peaks = density_peaks(neighbor_graph(make_space(points[kept])), weights[kept], points[kept])
-    waiting = [kept[peaks == peak] for peak in range(peaks.max() + 1)]
+    waiting = [(kept[peaks == peak], 0.0) for peak in range(peaks.max() + 1)]
     n_peaks, is_gaussian = len(waiting), list[bool]()
     while waiting:
         report("looking for valleys", int((labels >= 0).sum()), len(kept))
-        rows = waiting.pop()
-        parts, n_components = _split(points[rows], weights[rows], rng)
+        rows, doubt = waiting.pop()
+        # Small regions are many, so they get a shorter search.
+        least = 7 if len(rows) > len(kept) / 10 else 3
+        parts, n_components = _split(points[rows], weights[rows], least, doubt, rng)
         for part in np.unique(parts):
             # Beyond the plane, a part's own axes may show what those of the whole did not.
             if points.shape[1] > 2 and (parts != part).any():
-                waiting.append(rows[parts == part])
+                waiting.append((rows[parts == part], doubt + _SECOND_LOOK))
             else:
                 labels[rows[parts == part]] = len(is_gaussian)
                 is_gaussian.append(n_components[part] == 1)
@@ -57,16 +63,28 @@ def _principal_axes(points: Floats, most: int) -> Floats:
     return np.asarray(centered @ axes[:, ::-1][:, :count])
 
 
-def _split(points: Floats, weights: Floats, rng: np.random.Generator) -> tuple[Indexes, Indexes]:
+def _split(
+    points: Floats, weights: Floats, least: int, doubt: float, rng: np.random.Generator
+) -> tuple[Indexes, Indexes]:
     """The part of each row, and the Gaussians in each part: 0 if there are too few rows to tell."""
     axes = _principal_axes(points, min(_MOST_AXES, max(2, len(points) // _ROWS_PER_AXIS)))
     if len(points) < _FEWEST_ROWS or not axes.size:
         return np.zeros(len(points), np.intp), np.zeros(1, np.intp)
     coverer = Coverer(axes, weights)
-    mixture = coverer.best(rng)
+    mixture = coverer.best(least, rng)
     members = coverer.labels(mixture)
-    groups = join_components(coverer, mixture, members)
+    frames = [axes, points] if axes.shape == points.shape else [axes]
+    likelihood = mixture.evaluate(coverer.points)[1].mean() - np.log(coverer.scales).sum()
+    if max(map(_slab_likelihood, frames)) > likelihood - mixture.n_parameters / len(points):
+        doubt += _SLAB
+    groups = join_components(coverer, mixture, members, doubt)
     return groups[members], np.bincount(groups)
+
+
+def _slab_likelihood(points: Floats) -> float:
+    """The mean log likelihood of one group that is even or Gaussian along each axis."""
+    widths = np.minimum(np.ptp(points, axis=0), points.std(axis=0) * math.sqrt(math.tau * math.e))
+    return float(-np.log(widths).sum() - 2 * points.shape[1] / len(points))
 
 
 def _redraw_borders(points: Floats, weights: Floats, labels: Indexes) -> Indexes:

@@ -1,7 +1,8 @@
 """Reaches a Dask cluster, and runs graphs on it with progress."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import signal
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -12,7 +13,10 @@ from shoal.geometry.checks import as_integer
 
 _CONNECT_SECONDS, _WORKER_SECONDS, _POLL_SECONDS = 4, 30, 0.5
 _LOOPBACK = "127.0.0.1"
-_NO_PAGES = {"distributed.scheduler.http.routes": [], "distributed.worker.http.routes": []}
+_NO_PAGES: dict[str, list[str]] = {
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
 _UNFINISHED = ("waiting", "queued", "no-worker", "processing")
 
 
@@ -55,7 +59,13 @@ def _local_cluster(n_workers: int, memory_limit: str | int) -> Any:
         scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
         silence_logs=logging.CRITICAL,
         env={"POLARS_MAX_THREADS": "1"},
+        preload=[__name__],
     )
+
+
+def dask_setup(worker: Any) -> None:
+    """Dask calls this in each local worker. Ctrl-C is for the client, which then closes them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _remote_client(address: str) -> Any:
@@ -79,13 +89,11 @@ def active_client() -> Any:
     return client if isinstance(client, distributed.Client) else None
 
 
-def compute(stage: str, *collections: Any) -> Sequence[Any]:
+def compute(stage: str, *collections: Any) -> list[Any]:
     """`dask.compute`, reporting the share of the tasks that are done."""
     client = active_client()
-    results: Sequence[Any]
     if client is None:
-        results = dask.compute(*collections)
-        return results
+        return list(dask.compute(*collections))
     futures = client.compute(list(collections))
     try:
         while True:
@@ -94,8 +102,7 @@ def compute(stage: str, *collections: Any) -> Sequence[Any]:
                 break
             except TimeoutError:
                 report(stage, *client.run_on_scheduler(_count_tasks, [f.key for f in futures]))
-        results = client.gather(futures)
-        return results
+        return list(client.gather(futures))
     finally:
         for future in futures:
             future.release()

@@ -13,6 +13,8 @@ _LARGEST_SIDE = 0.85
 # Copies of each point: more than the first call for larger partitions, and the second is refused.
 _USUAL_COPIES, _MOST_COPIES = 3, 12
 _AXES_TRIED = 6
+# Halos swell the sides of each cut, and a partition just past the target is not worth halving.
+_LEEWAY = 0.15
 
 
 class Sample(NamedTuple):
@@ -31,7 +33,7 @@ def plan_splits(sample: Sample, margin: float, target: float, capacity: float) -
     n_rows = sample.weights.sum()
     while True:
         budget = n_rows * (_USUAL_COPIES if target < capacity else _MOST_COPIES)
-        splits, sizes = _grow(sample, margin, target, budget)
+        splits, sizes = _grow(sample, margin, min(target, capacity / (1 + _LEEWAY)), budget)
         if sum(sizes) <= budget or target >= capacity:
             break
         target = min(2 * target, capacity)
@@ -61,8 +63,8 @@ def _grow(
     while waiting:
         link, rows = waiting.pop()
         size, cut = float(sample.weights[rows].sum()), None
-        if size > target and sum(sizes) <= budget:
-            cut = _best_cut(sample, rows, margin, math.ceil(size / target))
+        if (n_parts := math.ceil(size / target - _LEEWAY)) > 1 and sum(sizes) <= budget:
+            cut = _best_cut(sample, rows, margin, n_parts)
         if cut is None:
             links[link] = ~len(sizes)
             sizes.append(size)

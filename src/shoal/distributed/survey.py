@@ -1,5 +1,6 @@
 """DBSCAN's first pass: check and count the rows, sample them, and plan the partitions."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -71,8 +72,10 @@ def _lay_out(
 
     row_bytes = _BYTES_PER_ROW + _BYTES_PER_CELL * n_columns
     capacity = _USABLE_SHARE * task_bytes / row_bytes
-    # The margin is for the sample's error, and for halos when there is one partition to a task.
-    usual = min(_TARGET_BYTES / row_bytes, capacity / 2, max(_FEWEST_ROWS, 1.1 * n_rows / n_tasks))
+    # Whole rounds of tasks, so that no worker idles during the last.
+    largest = min(_TARGET_BYTES / row_bytes, capacity / 2)
+    n_parts = n_tasks * math.ceil(n_rows / (largest * n_tasks))
+    usual = max(n_rows / n_parts, min(_FEWEST_ROWS, largest))
     target = min(partition_rows or usual, capacity)
 
     metric, eps, min_samples = settings

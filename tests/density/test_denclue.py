@@ -112,8 +112,14 @@ def test_a_density_beyond_floats_still_clusters():
         assert fit_denclue(X * scale).labels.tolist() == numbered(classes)
 
 
-def test_a_flat_lattice_is_one_cluster():
-    assert not fit_denclue(np.mgrid[:40, :40].reshape(2, -1).T, 1).labels.any()
+def test_a_flat_top_is_one_attractor():
+    found = fit_denclue([[0], [2]], 1, join=False)
+    assert_allclose(found.attractors, [[1]], atol=0.02)
+
+
+@pytest.mark.parametrize("h", [1, 2.5])
+def test_a_flat_lattice_is_one_cluster(h):
+    assert not fit_denclue(np.mgrid[:40, :40].reshape(2, -1).T, h).labels.any()
 
 
 def test_the_reported_settings_repeat_the_fit():

@@ -29,6 +29,8 @@ _ROUGH, _FINE = 1e-3, 1e-6
 SAME_PLACE = 0.02
 # A step this much shorter than the tolerance is rounding, on ground that is flat.
 _FLAT = 1e-3
+# The cutoff alone can tilt level ground by this much.
+_CUTOFF_NOISE = 3e-7
 _MOST_STEPS = 10_000
 # A climb that leaps takes these first, and stays above the height that they reach.
 PLAIN_STEPS = 2
@@ -117,11 +119,13 @@ def _climb(
     climbs: Climbs,
 ) -> None:
     step, before, index = spare[0], spare[1], spare[2]
+    flat = max(tolerance * _FLAT, _CUTOFF_NOISE)
     for row in range(start, stop):
         place, last, calm = climbs.ends[row], 0.0, 0
         base, stretch, leaps_end = 0.0, 1.0, last_leap
         climbs.shelters[row] = -1
-        for count in range(_MOST_STEPS):
+        # Where leaps have not reached the top, the ground is too flat for plain steps to do so.
+        for count in range(2 * last_leap or _MOST_STEPS):
             height = height_at(density, place, step)
             if not count:
                 climbs.heights[row] = height
@@ -136,7 +140,7 @@ def _climb(
             length, followed_leap = math.sqrt(square), stretch != 1
             if count == PLAIN_STEPS:
                 base = height
-            if PLAIN_STEPS <= count < leaps_end and length > tolerance * _FLAT:
+            if PLAIN_STEPS <= count < leaps_end and length > flat:
                 # Barzilai and Borwein's step, from the curvature along the last one.
                 bend = 1 - onward / (last * last)
                 wish = stretch / bend if bend > 0 else math.inf
@@ -151,7 +155,7 @@ def _climb(
                 moved = place[axis] + stretch * step[axis]
                 has_moved |= moved != place[axis]
                 place[axis] = moved
-            if length <= tolerance * _FLAT or not has_moved:
+            if length <= flat or not has_moved:
                 break
             if count and stretch == 1 and not followed_leap:
                 # Steps that shrink by a ratio r have length * r / (1 - r) left to go. A plain

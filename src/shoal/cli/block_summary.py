@@ -8,7 +8,7 @@ import numpy as np
 from shoal.cli.block_fit import FoundBlocks
 from shoal.cli.block_options import BlockSettings, MatrixInput
 from shoal.cli.options import Dialect, given, spelled_out
-from shoal.cli.summary import Summary, _compare_with_truth, aligned, describe_table
+from shoal.cli.summary import Summary, aligned, compare_with_truth, describe_table
 from shoal.cli.terminal import printable
 from shoal.tables.source import STANDARD_STREAM
 from shoal.tables.wording import counted, listed
@@ -49,7 +49,7 @@ def describe_blocks(path: str, found: FoundBlocks, settings: BlockSettings) -> S
     _describe_cost(summary, found)
     if (truth := found.source.cross.truth) is not None:
         used = result.row_labels >= 0
-        _compare_with_truth(summary, truth[used], result.row_labels[used])
+        compare_with_truth(summary, truth[used], result.row_labels[used])
     return summary
 
 

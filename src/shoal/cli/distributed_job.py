@@ -21,7 +21,7 @@ from shoal.cli.options import (
     flag,
     given,
 )
-from shoal.cli.summary import Summary, _cluster_table, describe_input
+from shoal.cli.summary import Summary, cluster_table, describe_input
 from shoal.cli.terminal import progress_bar
 from shoal.engine.arrays import Indexes
 from shoal.tables.choose import choose_columns
@@ -189,7 +189,7 @@ def _describe(
     summary.add(
         "Found",
         f"{found} ({n_noise / n_used:.1%})",
-        *_cluster_table(np.arange(len(sizes)), sizes, n_used, job.data.columns, None),
+        *cluster_table(np.arange(len(sizes)), sizes, n_used, job.data.columns, None),
         n_clusters=len(sizes),
         n_noise=n_noise,
         clusters=[{"cluster": i, "size": size} for i, size in enumerate(sizes.tolist())],

@@ -97,16 +97,16 @@ def describe_clusters(summary: Summary, data: Prepared, labels: NDArray[np.intp]
     summary.add(
         "Found",
         f"{found} ({n_noise / len(labels):.1%})",
-        *_cluster_table(numbers, sizes, len(labels), data.columns, centers),
+        *cluster_table(numbers, sizes, len(labels), data.columns, centers),
         n_clusters=len(sizes),
         n_noise=n_noise,
         clusters=clusters,
     )
     if data.truth is not None:
-        _compare_with_truth(summary, data.truth, labels)
+        compare_with_truth(summary, data.truth, labels)
 
 
-def _cluster_table(
+def cluster_table(
     numbers: NDArray[np.intp],
     sizes: NDArray[np.intp],
     n_rows: int,
@@ -141,7 +141,7 @@ def _aligned_numbers(values: NDArray[np.float64]) -> list[str]:
     return [f"{value:z,.{decimals}f}" for value in values]
 
 
-def _compare_with_truth(
+def compare_with_truth(
     summary: Summary, truth: NDArray[np.float64], labels: NDArray[np.intp]
 ) -> None:
     from shoal.metrics import adjusted_rand_score

@@ -15,7 +15,7 @@ from shoal.tables.choose import Request, set_aside
 from shoal.tables.features import reason_to_leave_out
 from shoal.tables.matrix_market import SIGNATURE
 from shoal.tables.numbers import categories
-from shoal.tables.prepare import _truth
+from shoal.tables.prepare import truth_codes
 from shoal.tables.source import STANDARD_STREAM
 from shoal.tables.table import Table
 from shoal.tables.wording import counted, listed, quoted
@@ -89,7 +89,7 @@ def from_wide(table: Table, request: Request) -> CrossTable:
         left_out[naming[0]] = "names of the rows"
     elif len(keys) > 1:
         notes.append(f"The file was read as a wide table. {_LOG_HINT}")
-    truth = _truth(table, request)
+    truth = truth_codes(table, request)
     return CrossTable(
         "wide", values, names, pl.Series(columns), table, (), columns, left_out, truth, tuple(notes)
     )
@@ -123,7 +123,7 @@ def from_log(
             matrix.data /= coo_array((np.ones(len(cells[0])), cells), shape).tocsr().data
         how = "counted" if value is None else f"combined by --combine {combine}"
         notes.append(f"{counted(n_repeats, 'line')} with the pair of an earlier line: {how}.")
-    classes = _truth(table, Request(truth=truth))
+    classes = truth_codes(table, Request(truth=truth))
     if classes is not None:
         classes = _class_of_rows(table, str(truth), classes, row_codes, shape[0])
     return CrossTable(

@@ -148,7 +148,7 @@ def _prepare_matrix(sheet: Sheet, request: Request) -> Prepared:
 def _with_distances(matrix: Matrix, request: Request, notes: tuple[str, ...] = ()) -> Prepared:
     table, distances = matrix.table, matrix.distances
     check_scale("precomputed", request)
-    weights, truth = _weights(table, request), _truth(table, request)
+    weights, truth = _weights(table, request), truth_codes(table, request)
     usable = np.ones(len(table), dtype=bool) if weights is None else np.isfinite(weights)
     if not usable.all():
         distances = distances[np.ix_(usable, usable)]
@@ -192,7 +192,7 @@ def _prepare_points(table: Table, request: Request) -> Prepared:
     scale = choose_scale(table, columns, data.values, metric, request, notes)
     data = replace(data, notes=tuple(notes), left_out=left_out)
     data = _with_points(data, fit_scaling(scale, data.values, data.weights))
-    return replace(data, truth=_keep(_truth(table, request), data.usable))
+    return replace(data, truth=_keep(truth_codes(table, request), data.usable))
 
 
 def _usable_rows(
@@ -253,7 +253,7 @@ def _weights(table: Table, request: Request) -> _Floats | None:
     return weights
 
 
-def _truth(table: Table, request: Request) -> _Floats | None:
+def truth_codes(table: Table, request: Request) -> _Floats | None:
     if request.truth is None:
         return None
     name = table.find(request.truth, "--truth")

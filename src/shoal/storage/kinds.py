@@ -22,17 +22,23 @@ class Kind(NamedTuple):
 
 # Dataclasses and named tuples. Their fields are stored, and cached properties are not.
 RECORDS = {
+    "agglomerative_result": Kind("hierarchy.agglomerative:AgglomerativeResult"),
+    "auto_result": Kind("auto.result:AutoResult"),
+    "auto_rival": Kind("auto.result:Rival"),
     "centers_result": Kind("centers.means.result:CentersResult"),
     "classical_mds_result": Kind("scaling.classical:ClassicalResult"),
+    "clique_result": Kind("density.clique.fit:CLIQUEResult"),
     "coclustering_result": Kind("cocluster.result:CoClusteringResult"),
     "costs_by_k": Kind("centers.choose_k:CostsByK"),
     "dbscan_result": Kind("density.dbscan:DBSCANResult"),
+    "denclue_result": Kind("density.denclue.fit:DENCLUEResult"),
     "edges": Kind("geometry.spanning:Edges"),
+    "grid_result": Kind("density.grid.fit:GridResult"),
     "grouping": Kind("storage.grouping:Grouping"),
-    "nearest_row": Kind("storage.grouping:NearestRow"),
     "hdbscan_attachment": Kind("density.hdbscan.attach:Attachment"),
     "hdbscan_result": Kind("density.hdbscan.fit:HDBSCANResult"),
     "hdbscan_tree": Kind("density.hdbscan.condense:ClusterTree"),
+    "kernel_density": Kind("density.denclue.fit:KernelDensity"),
     "knn_outliers_result": Kind("outliers.knn:KNNOutliersResult"),
     "lof_result": Kind("outliers.lof:LOFResult"),
     "market_blend": Kind("markets.evidence:Blend"),
@@ -42,19 +48,27 @@ RECORDS = {
     "medoids_result": Kind("centers.medoids.fit:MedoidsResult"),
     "metric": Kind("geometry.metric:Metric"),
     "mixture_result": Kind("centers.mixture.fit:MixtureResult"),
+    "nearest_row": Kind("storage.grouping:NearestRow"),
+    "optics_result": Kind("density.optics.fit:OPTICSResult"),
     "pair_sample": Kind("scaling.sample:PairSample"),
     "projection": Kind("scaling.projection:Projection"),
     "quota": Kind("geometry.weights:Quota"),
     "reference": Kind("geometry.reference:Reference"),
+    "region": Kind("regions.result:Region"),
+    "regions_result": Kind("regions.result:RegionsResult"),
 }
 
 # Their parameters are stored, with the attributes that end in an underscore and the private ones.
 ESTIMATORS = {
     "AgglomerativeClustering": Kind("hierarchy.agglomerative_estimator:AgglomerativeClustering"),
+    "AutoCluster": Kind("auto.estimator:AutoCluster"),
+    "CLIQUE": Kind("density.clique.estimator:CLIQUE"),
     "ClassicalMDS": Kind("scaling.estimators:ClassicalMDS", ("_input",)),
     "CoClustering": Kind("cocluster.estimator:CoClustering", ("_matrix", "_bound")),
     "DBSCAN": Kind("density.dbscan_estimator:DBSCAN", ("_distances",)),
+    "DENCLUE": Kind("density.denclue.estimator:DENCLUE"),
     "GaussianMixture": Kind("centers.mixture.estimator:GaussianMixture"),
+    "GridClustering": Kind("density.grid.estimator:GridClustering"),
     "HDBSCAN": Kind("density.hdbscan.estimator:HDBSCAN"),
     "KMeans": Kind("centers.kmeans_estimators:KMeans"),
     "KMedians": Kind("centers.kmeans_estimators:KMedians"),
@@ -64,6 +78,7 @@ ESTIMATORS = {
     "MDS": Kind("scaling.estimators:MDS", ("_input",)),
     "Markets": Kind("markets.estimator:Markets", ("_library",)),
     "OPTICS": Kind("density.optics.estimator:OPTICS"),
+    "RegionDiscovery": Kind("regions.estimator:RegionDiscovery"),
 }
 _USUAL_PRIVATE = ("_result", "_n_features_out", "_sklearn_output_config")
 

@@ -9,12 +9,12 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes
+from shoal.engine.exponential import exp
 from shoal.engine.kernel import helper, inline, kernel
-from shoal.engine.scalar import intrinsic, peek, scratch
+from shoal.engine.scalar import peek, scratch
 from shoal.geometry.formulas import Rows, cell, width
 
 LANES = 16
@@ -23,10 +23,6 @@ FULL, TIED, DIAGONAL = range(3)
 
 # Squared distances stop here, so that a point beyond the range of float64 gives no NaN.
 _FARTHEST = 1e300
-_ROUNDER = 1.5 * 2**52 + 1023
-_LN2_HEAD = float(np.float32(math.log(2)))
-_LN2_TAIL = -1.904654299957768e-09
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(13, -1, -1))
 
 
 class Gaussians(NamedTuple):
@@ -119,7 +115,7 @@ def share_out(
         counted = below > 1 - gaussians.negligible
         share = simd.full(0, shares, LANES)
         if counted:
-            share = simd.select(counted, _exp(simd.maximum(below, -gaussians.negligible)), 0.0)
+            share = simd.select(counted, exp(simd.maximum(below, -gaussians.negligible)), 0.0)
             winners = simd.select(below == 0, component, winners)
             total += share
         simd.store(shares, component * LANES, share)
@@ -190,26 +186,3 @@ def _whitened_group(whiteners: Floats, component: int, first: int, gaps: Floats)
         c = simd.multiply_add(gap, peek(whiteners, at + 2 * step + column), c)
         d = simd.multiply_add(gap, peek(whiteners, at + 3 * step + column), d)
     return a, b, c, d
-
-
-@inline
-def _exp(power: Any) -> Any:
-    """To within two units in the last place, for powers from -708 to 0."""
-    # The sum rounds to a whole number, whose low bits are the biased exponent of the result.
-    rounded = simd.multiply_add(power, 1 / math.log(2), _ROUNDER)
-    halvings = _ROUNDER - rounded
-    rest = simd.multiply_add(halvings, _LN2_TAIL, simd.multiply_add(halvings, _LN2_HEAD, power))
-    series = rest * _TAYLOR[0] + _TAYLOR[1]
-    for term in range(2, len(_TAYLOR)):
-        series = simd.multiply_add(series, rest, _TAYLOR[term])
-    return series * _low_bits_as_exponent(rounded)
-
-
-@intrinsic
-def _low_bits_as_exponent(typing_context: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = ir.VectorType(ir.IntType(64), vector.lanes)
-        shifted = builder.shl(builder.bitcast(args[0], words), words([52] * vector.lanes))
-        return builder.bitcast(shifted, args[0].type)
-
-    return vector(vector), emit

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.centers.mixture.densities import _exp
 from shoal.density.denclue.patches import CUTOFF, Patches, fit_patches, patch_at, patch_value
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Integers
+from shoal.engine.exponential import exp
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import first_bits, peek, scratch
@@ -125,7 +125,7 @@ def _sum_near(sources: Sources, place: Floats, lift: float, step: Floats) -> flo
                 gaps = column - peek(place, axis)
                 squares = simd.multiply_add(gaps, gaps, squares)
             near = (squares <= reach) & first_bits(leaf.size - at)
-            kernels = _exp(simd.minimum(simd.maximum((lift - squares) * 0.5, -_REACH), 0.0))
+            kernels = exp(simd.minimum(simd.maximum((lift - squares) * 0.5, -_REACH), 0.0))
             weights = simd.load(sources.weights, leaf.start + at, PADDING)
             values = simd.select(near, kernels * weights, 0.0)
             simd.store(terms, at, values)

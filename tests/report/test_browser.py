@@ -57,6 +57,7 @@ def test_a_map_on_a_phone(shoal, visit):
         "mds wide.csv",
         "cocluster wide.csv -k 2 -l 2",
         "markets log.csv -k 2",
+        "regions wide.csv --value [/red] --permutations 19",
     ],
 )
 def test_users_text_stays_text(shoal, visit, command):

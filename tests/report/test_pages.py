@@ -59,6 +59,19 @@ def test_clusters_in_one_town_are_told_apart_by_the_compass(shoal):
     assert "in the northeast of the area" in text_of("r.html")
 
 
+def test_a_region_is_described_by_its_value(shoal):
+    x, y, noise = np.random.default_rng(0).random((3, 300))
+    table = {"x": x, "y": y, "price": noise + 10 * (x > 0.8), "secret": x}
+    pl.DataFrame(table).write_csv("sites.csv")
+    options = "--value price --ignore secret --permutations 19 --report r.html --json"
+    largest = max(shoal("regions sites.csv", options).json["regions"], key=lambda r: r["size"])
+    text = text_of("r.html")
+    assert "where price is high" in text
+    assert f"has {largest['size']} rows. Its mean price is {largest['mean']:.1f}, against" in text
+    assert "Significant · p = 0.05" in text
+    assert list(points_of("r.html")) == ["row", "region", "x", "y", "price"]
+
+
 def test_an_ignored_column_is_not_handed_on(shoal):
     assert shoal(DBSCAN, "--ignore kind --report r.html").status == 0
     assert list(points_of("r.html")) == ["row", "cluster", "id", "x", "y"]
@@ -110,7 +123,9 @@ def test_a_failure_leaves_the_earlier_report(shoal, monkeypatch, fault):
     assert sorted(os.listdir()) == ["blobs.csv", "r.html"]
 
 
-@pytest.mark.parametrize("command", ["cluster", "tree", "outliers", "mds", "cocluster", "markets"])
+@pytest.mark.parametrize(
+    "command", ["cluster", "tree", "outliers", "mds", "cocluster", "markets", "regions --value v"]
+)
 def test_the_path_is_checked_before_the_file_is_read(shoal, command):
     counts = "-k 2 -l 2" * (command == "cocluster")
     assert "Cannot write no/r.html" in shoal(command, "absent.csv --report no/r.html", counts).err

@@ -49,9 +49,10 @@ def start_regions(
     out: TableOutput,
     settings: RegionSettings,
     geojson: str | None,
+    report: str | None,
 ) -> tuple[Job, Values]:
     """As `job.start`, but the features are coordinates, and a row needs a value to be usable."""
-    check_outputs(source.file, out.output, run.plot, geojson)
+    check_outputs(source.file, out.output, run.plot, geojson, report)
     sheet = read_sheet(source.file, **dialect.as_keywords())
     table = sheet.table()
     names = table.find_all(settings.value, "--value")

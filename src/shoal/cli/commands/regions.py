@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from shoal.cli.input_options import text_option
-from shoal.cli.options import Dialect, Input, Run, TableOutput
+from shoal.cli.options import Dialect, Input, Report, Run, TableOutput
 from shoal.cli.region_options import RegionSettings
 from shoal.cli.terminal import progress_bar
 
@@ -15,6 +15,7 @@ def regions(
     source: Input,
     out: TableOutput,
     geojson: Annotated[str | None, text_option("FILE", "Write the regions' outlines.")] = None,
+    report: Report = None,
     run: Run,
     dialect: Dialect,
 ) -> None:
@@ -25,9 +26,13 @@ def regions(
     from shoal.cli.region_input import start_regions
     from shoal.cli.region_job import describe_regions, draw_regions, find_regions, geojson_writer
 
-    job, values = start_regions(source, dialect, run, out, settings, geojson)
+    job, values = start_regions(source, dialect, run, out, settings, geojson, report)
     with progress_bar(run.quiet):
         found = find_regions(job, values, settings)
     summary = describe_regions(job, found)
     files = {geojson: geojson_writer(job, found, summary, geojson)} if geojson else {}
+    if report:
+        from shoal.cli.pages.regions import regions_page
+
+        files |= regions_page(report, job, found, summary)
     job.finish(summary, lambda ax: draw_regions(job, found, ax), found.columns, files)

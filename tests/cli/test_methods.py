@@ -99,3 +99,10 @@ def test_mistakes(shoal, arguments, message):
     assert result.status == 2
     assert message in result.err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize("method", ["kmeans", "ward"])
+def test_a_grouping_of_version_1_still_assigns(shoal, method):
+    model = Path(__file__).parents[1] / f"storage/released/grouping-{method}-1.shoal"
+    assert shoal("assign", model, "groups_new.csv -o new.csv").status == 0
+    assert adjusted_rand_score(TRUTH, clusters_in("new.csv")) == 1

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from shoal.cocluster.estimator import CoClustering
-from shoal.plot.blocks import blocks
+from shoal.plot.heat_map import blocks
 
 
 def texts(axis):

@@ -1,6 +1,7 @@
 """Every estimator comes back whole, and answers as it did."""
 
 import dataclasses
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ from scipy.spatial.distance import cdist
 from shoal.storage.files import load, save
 from shoal.storage.kinds import ESTIMATORS, RECORDS
 
+RELEASED = Path(__file__).parent / "released"
 POINTS = np.random.default_rng(0).random((60, 3)) + np.arange(60)[:, None] // 20 * 4
 INPUTS = {
     "points": POINTS,
@@ -22,6 +24,8 @@ INPUTS = {
 }
 CASES = [
     ("AgglomerativeClustering", {}, "points"),
+    ("AutoCluster", {"random_state": 0}, "frame"),
+    ("CLIQUE", {}, "frame"),
     ("ClassicalMDS", {}, "frame"),
     ("CoClustering", {"n_row_clusters": 3, "n_column_clusters": 2}, "frame"),
     ("CoClustering", {"n_row_clusters": 3, "n_column_clusters": 2, "loss": "residue"}, "points"),
@@ -29,7 +33,9 @@ CASES = [
     ("DBSCAN", {"eps": 1.0, "metric": "precomputed"}, "distances"),
     ("DBSCAN", {"eps": 0.1, "metric": "gower"}, "mixed"),
     ("DBSCAN", {"eps": 1.0, "metric": "minkowski", "metric_params": {"p": 3}}, "sparse"),
+    ("DENCLUE", {}, "points"),
     ("GaussianMixture", {"n_components": "auto"}, "points"),
+    ("GridClustering", {}, "points"),
     ("HDBSCAN", {"store_centers": "both"}, "points"),
     ("KMeans", {"n_clusters": "auto", "random_state": np.random.RandomState(0)}, "frame"),
     ("KMedians", {"n_clusters": 3, "random_state": np.random.default_rng(0)}, "points"),
@@ -40,6 +46,7 @@ CASES = [
     ("MDS", {"metric_mds": False}, "points"),
     ("Markets", {}, "log"),
     ("OPTICS", {}, "points"),
+    ("RegionDiscovery", {"random_state": 0}, "points"),
 ]
 
 
@@ -59,10 +66,15 @@ def contents(value):
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
+def fitted(kind, parameters, form):
+    values = [POINTS[:, 0]] * (kind == "RegionDiscovery")
+    return ESTIMATORS[kind].load()(**parameters).fit(INPUTS[form], *values)
+
+
 @pytest.mark.parametrize(("kind", "parameters", "form"), CASES)
 def test_round_trip(kind, parameters, form, tmp_path):
     X = INPUTS[form]
-    model = ESTIMATORS[kind].load()(**parameters).fit(X)
+    model = fitted(kind, parameters, form)
     save(model, tmp_path / "model")
     loaded = load(tmp_path / "model")
     assert type(loaded) is type(model)
@@ -70,6 +82,20 @@ def test_round_trip(kind, parameters, form, tmp_path):
     for method in "predict", "transform", "score_samples":
         if hasattr(model, method):
             assert np.array_equal(getattr(loaded, method)(X), getattr(model, method)(X))
+
+
+@pytest.mark.parametrize("kind", sorted(ESTIMATORS.keys() - {"Markets"}))
+def test_version_1_still_opens_and_answers(kind):
+    """The files were written by a release from each kind's first case. Never write them again."""
+    form = next(case[2] for case in CASES if case[0] == kind)
+    model = load(RELEASED / f"{kind}-1.shoal")
+    with np.load(RELEASED / "answers-1.npz") as answers:
+        names = [name for name in answers if name.startswith(f"{kind}.")]
+        assert names
+        for name in names:
+            value = getattr(model, name.partition(".")[2])
+            value = value(INPUTS[form]) if callable(value) else value
+            np.testing.assert_allclose(value, answers[name], rtol=1e-6, atol=1e-6, err_msg=name)
 
 
 def test_every_kind_exists_and_every_estimator_has_a_case():

@@ -1,11 +1,11 @@
 from .bands import silhouette as silhouette
 from .bands import silhouette_bands as silhouette_bands
 from .bic import bic_by_k as bic_by_k
-from .blocks import blocks as blocks
 from .cell_counts import cell_weights as cell_weights
 from .contours import density_contours as density_contours
 from .costs import cost_by_k as cost_by_k
 from .embeddings import embedding as embedding
+from .heat_map import blocks as blocks
 from .icicles import condensed_tree as condensed_tree
 from .k_distance import k_distance_curve as k_distance_curve
 from .k_distance import k_distances as k_distances

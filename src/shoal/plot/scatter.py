@@ -41,7 +41,7 @@ def clusters(
     view = points_in_view(X, groups.codes, names, geographic)
 
     ax = axes_or_new(ax)
-    shown = _worth_showing(view.xy, groups)
+    shown = worth_showing(view.xy, groups)
     span = np.ptp(view.xy[shown], axis=0)
     places = anchors(view.xy, groups)
     colors = color_numbers(places, len(groups.names))
@@ -81,7 +81,7 @@ def finish_view(ax: Axes, view: View, span: _Floats, geographic: bool) -> None:
         draw_land(ax)
 
 
-def _worth_showing(xy: _Floats, groups: Groups) -> NDArray[np.bool_]:
+def worth_showing(xy: _Floats, groups: Groups) -> NDArray[np.bool_]:
     """All points but a few noise points so remote that they would shrink the rest to a dot."""
     everything = np.ones(len(xy), dtype=bool)
     clustered = xy[groups.codes >= 0]

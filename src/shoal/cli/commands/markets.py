@@ -14,7 +14,7 @@ from shoal.cli.terminal import progress_bar
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from shoal.cli.market_job import FoundMarkets
+    from shoal.cli.markets.job import FoundMarkets
     from shoal.tables.destinations import Writer
 
 
@@ -62,8 +62,8 @@ def markets(
     if out.output is not None:
         with_new_columns(source.table, source.usable, {}).check_fit(out.output, sheet)
 
-    from shoal.cli.market_job import find
-    from shoal.cli.market_summary import describe_markets
+    from shoal.cli.markets.job import find
+    from shoal.cli.markets.summary import describe_markets
 
     with progress_bar(run.quiet):
         found = find(source, k, run.seed, run.threads)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from shoal.cli.rankings import Request, place
+from shoal.cli.markets.rankings import Request, place
 
 
 def suggest(

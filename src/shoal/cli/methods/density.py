@@ -30,8 +30,9 @@ def dbscan(name: str, job: Job, settings: Settings) -> Clustering:
     )
 
     def refit(points: Any, weights: Floats | None) -> Any:
-        options = {"min_samples": min_samples, "sample_weight": weights}
-        return shoal.fit_dbscan(points, found.eps, **options, **job.measure)
+        return shoal.fit_dbscan(
+            points, found.eps, min_samples=min_samples, sample_weight=weights, **job.measure
+        )
 
     def draw(ax: "Axes") -> None:
         require_rows(job, min_samples, "--min-samples")
@@ -54,8 +55,9 @@ def hdbscan(name: str, job: Job, settings: Settings) -> Clustering:
     size, min_samples, notes = _sizes(job, settings, settings.min_cluster_size)
 
     def fit(points: Any, weights: Floats | None) -> Any:
-        options = {"min_samples": min_samples, "sample_weight": weights}
-        return shoal.fit_hdbscan(points, size, **options, **job.measure)
+        return shoal.fit_hdbscan(
+            points, size, min_samples=min_samples, sample_weight=weights, **job.measure
+        )
 
     found = fit(job.data.points, job.data.weights)
     if found.n_clusters == 0:
@@ -78,6 +80,7 @@ def optics(name: str, job: Job, settings: Settings) -> Clustering:
         raise ValueError("--method optics needs a --min-samples of at least 2.")
     radius = job.length(str(settings.eps), "--eps") if gives_length(settings, "eps") else None
     options: dict[str, Any]
+    parameters: dict[str, float]
     if radius is None:
         size, min_samples, notes = _sizes(job, settings, DEFAULT_MIN_SAMPLES)
         require_rows(job, size, "--min-cluster-size")

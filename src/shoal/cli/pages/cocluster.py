@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cli.block_fit import FoundBlocks
-from shoal.cli.block_options import BlockSettings
+from shoal.cli.blocks.fit import FoundBlocks
+from shoal.cli.blocks.options import BlockSettings
 from shoal.cli.options import Run
 from shoal.cli.pages.heat import heat_map
 from shoal.cli.pages.parts import MOST_CARDS, chart, report_file
@@ -16,7 +16,7 @@ from shoal.cocluster.fit import fit_coclustering
 from shoal.cocluster.lines import Partition
 from shoal.cocluster.matrix import as_matrix
 from shoal.engine.arrays import Floats, Indexes
-from shoal.plot.blocks import _means
+from shoal.plot.heat_map import pooled_means
 from shoal.plot.style import PALETTE
 from shoal.report.content import Card, Listing, Section, Spread, Trait
 from shoal.report.words import clipped, in_a_sentence, joined, number, percent
@@ -91,7 +91,7 @@ def _row_cards(found: FoundBlocks, noun: str) -> dict[int, Card]:
     columns, cards = Partition(np.arange(width), width), {}
     for at, cluster in enumerate(clusters):
         sides = Partition((partition.labels != cluster).astype(np.intp), 2)
-        scaled, typed = (_means(matrix, [sides, columns]) for matrix in matrices)
+        scaled, typed = (pooled_means(matrix, [sides, columns]) for matrix in matrices)
         traits = _traits(found, scaled, typed) if len(np.flatnonzero(sizes)) > 1 else []
         leading = [each.column for each in traits if each.phrase == traits[0].phrase][:3]
         names = ", ".join(map(clipped, found.leaders[0][cluster]))

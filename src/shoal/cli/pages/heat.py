@@ -7,11 +7,11 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from shoal.cli.block_fit import FoundBlocks
+from shoal.cli.blocks.fit import FoundBlocks
 from shoal.cli.pages.matrix import matrix_picture
 from shoal.cocluster.matrix import as_matrix
 from shoal.engine.arrays import Floats, Indexes
-from shoal.plot.blocks import _beside_their_rows
+from shoal.plot.heat_map import beside_their_rows
 from shoal.plot.style import NOISE
 from shoal.report.content import Key, Listing, Section
 from shoal.report.packing import MOST_POINTS
@@ -24,7 +24,7 @@ _SHADE_STARTS = (0, 0.2, 0.45, 0.7, 0.88, 0.97)
 def heat_map(found: FoundBlocks, nouns: tuple[str, str]) -> Section:
     source, result = found.source, found.result
     cross, labels = source.cross, [result.row_labels, result.column_labels]
-    ranks = _beside_their_rows(as_matrix(source.values), [result.partition(a) for a in (0, 1)])
+    ranks = beside_their_rows(as_matrix(source.values), [result.partition(a) for a in (0, 1)])
     text = "Rows and columns are sorted by cluster, and lines part the blocks."
     is_dense = isinstance(source.values, np.ndarray)
     if is_dense and 2 * np.count_nonzero(np.nan_to_num(source.values)) > source.values.size:

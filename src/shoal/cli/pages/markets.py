@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from shoal.cli.job import Job
-from shoal.cli.market_job import FoundMarkets
+from shoal.cli.markets.job import FoundMarkets
 from shoal.cli.outputs import Drawing
 from shoal.cli.pages.matrix import matrix_picture
 from shoal.cli.pages.parts import MOST_CARDS, MOST_KEYS, chart, report_file

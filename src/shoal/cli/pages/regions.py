@@ -10,7 +10,7 @@ from shoal.cli.job import Job
 from shoal.cli.pages.cards import group_cards, how_to_read
 from shoal.cli.pages.parts import MOST_CARDS, chart, report_file, rows_used
 from shoal.cli.pages.scatter import Coloring, has_places, picture_section, view_of_rows
-from shoal.cli.region_job import _QUESTIONS, Found, draw_regions
+from shoal.cli.regions.job import QUESTIONS, Found, draw_regions
 from shoal.cli.summary import Summary
 from shoal.engine.arrays import Floats
 from shoal.plot.groups import group_labels
@@ -38,7 +38,7 @@ def regions_page(path: str, job: Job, found: Found, summary: Summary) -> dict[st
             group_cards(job, coloring, picture.colors, rows), regions, strict=False
         )
     ]
-    question = _QUESTIONS[values.interest].format(joined(list(map(clipped, values.names))))
+    question = QUESTIONS[values.interest].format(joined(list(map(clipped, values.names))))
     shuffles = counted(found.parameters["permutations"], "shuffle")
     finding = f"No region was found where {question}"
     lead = [

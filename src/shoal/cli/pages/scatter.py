@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shoal.cli.clustering_job import coordinates_of
+from shoal.cli.groups.job import coordinates_of
 from shoal.cli.job import Job
 from shoal.cli.pages.parts import MOST_KEYS
 from shoal.engine.arrays import Indexes
 from shoal.plot.groups import Groups, anchors, color_numbers
-from shoal.plot.scatter import _worth_showing, points_in_view
+from shoal.plot.scatter import points_in_view, worth_showing
 from shoal.plot.style import NOISE, PALETTE
 from shoal.plot.views import View
 from shoal.report.content import Key, Listing, Picture, Section
@@ -64,7 +64,7 @@ class Coloring:
         def describe(shown: Indexes) -> Listing:
             return rows.listing(shown, {self.noun: names[groups.codes[shown]].tolist()})
 
-        near = view.xy[_worth_showing(view.xy, groups)]
+        near = view.xy[worth_showing(view.xy, groups)]
         return Picture(
             view,
             groups.codes,

@@ -196,7 +196,7 @@ def _scan(
             simd.store(log, spare * _LANES, simd.full(math.inf, log, _LANES))
         bound = _merge(gauge, job, desk, part, merged)
     simd.store(desk.bounds, part * _LANES, bound)
-    return end - base
+    return int(end - base)
 
 
 @inline

@@ -51,11 +51,11 @@ def blocks(
     names = _names(X, (row_names, column_names), matrix.shape)
     ranks = [np.arange(each.n_clusters) for each in partitions]
     if diagonal:
-        ranks[1] = _beside_their_rows(matrix, partitions)
+        ranks[1] = beside_their_rows(matrix, partitions)
     sides = [_arrange(*pair) for pair in zip(partitions, ranks, strict=True)]
     most = _MOST_SPARSE_BINS if matrix.is_sparse else _MOST_BINS
     (row_bins, row_pixels), (column_bins, column_pixels) = (_bins(side, most) for side in sides)
-    means = _means(matrix, [row_bins, column_bins])
+    means = pooled_means(matrix, [row_bins, column_bins])
     pixels = means[np.ix_(row_pixels, column_pixels)]
 
     ax = axes_or_new(ax)
@@ -107,9 +107,9 @@ def _names(X: Any, given: tuple[Any, Any], shape: tuple[int, int]) -> list[Any]:
     return [None if each is None else list(each) for each in names]
 
 
-def _beside_their_rows(matrix: Matrix, partitions: list[Partition]) -> Indexes:
+def beside_their_rows(matrix: Matrix, partitions: list[Partition]) -> Indexes:
     """Each column cluster's place."""
-    means = np.nan_to_num(_means(matrix, partitions), nan=matrix.mean)
+    means = np.nan_to_num(pooled_means(matrix, partitions), nan=matrix.mean)
     spreads = means.std(axis=1, keepdims=True)
     scores = (means - means.mean(axis=1, keepdims=True)) / np.where(spreads > 0, spreads, 1)
     return scores.argmax(axis=0).argsort(kind="stable").argsort()  # type: ignore[no-any-return]
@@ -134,7 +134,7 @@ def _bins(side: _Side, most: int) -> tuple[Partition, Indexes]:
     ]
 
 
-def _means(matrix: Matrix, groups: list[Partition]) -> Floats:
+def pooled_means(matrix: Matrix, groups: list[Partition]) -> Floats:
     """The mean of the known cells for each pair of groups, and NaN if there are none."""
     rows, columns = (
         csr_array(

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shoal.cli.map_fit import Map
-from shoal.cli.map_input import MapInput
-from shoal.cli.map_options import MapSettings
+from shoal.cli.maps.fit import Map
+from shoal.cli.maps.input import MapInput
+from shoal.cli.maps.options import MapSettings
 from shoal.cli.options import given
 from shoal.cli.summary import Summary
 from shoal.scaling.classical import ClassicalResult

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shoal.cli.job import Job, as_request, start
-from shoal.cli.map_options import MapSettings
+from shoal.cli.maps.options import MapSettings
 from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
 from shoal.cli.outputs import check_outputs
 from shoal.scaling.distance_check import DistanceCheck, check_distances

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 import shoal
 from shoal import metrics
@@ -93,7 +94,9 @@ def labeled_job(
         (name for name in cells.unique() if name.lower() not in _NOISE_NAMES),
         key=lambda name: (len(name), name) if name.isdecimal() else (math.inf, name),
     )
-    codes = cells.replace_strict(names, range(len(names)), default=-1, return_dtype=int).to_numpy()
+    codes = cells.replace_strict(
+        names, range(len(names)), default=-1, return_dtype=pl.Int64
+    ).to_numpy()
     return replace(job, data=data), names, codes
 
 
@@ -182,7 +185,7 @@ def describe_evaluation(job: Job, names: list[str], codes: Indexes, verdict: Ver
 
 
 def _is_grouping(codes: Indexes) -> bool:
-    return 1 < np.count_nonzero(np.bincount(codes + 1)) < len(codes)
+    return 1 < int(np.count_nonzero(np.bincount(codes + 1))) < len(codes)
 
 
 def _number(value: float | None) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from shoal.cli.block_fit import FoundBlocks
-from shoal.cli.block_input import BlockInput
+from shoal.cli.blocks.fit import FoundBlocks
+from shoal.cli.blocks.input import BlockInput
 from shoal.cli.options import Run, TableOutput
 from shoal.cli.outputs import check_outputs, deliver, describe_output
 from shoal.cli.summary import Summary

@@ -4,8 +4,8 @@ import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from shoal.cli.block_input import BlockInput
-from shoal.cli.block_options import BlockSettings
+from shoal.cli.blocks.input import BlockInput
+from shoal.cli.blocks.options import BlockSettings
 from shoal.cocluster.bound import squared_cost_bound
 from shoal.cocluster.fit import fit_coclustering
 from shoal.cocluster.losses import LOSSES
@@ -33,7 +33,7 @@ class FoundBlocks:
     notes: list[str]
 
     def draw(self, ax: "Axes") -> None:
-        from shoal.plot.blocks import blocks
+        from shoal.plot.heat_map import blocks
 
         cross = self.source.cross
         rows, columns = (

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from shoal.cli.job import Job, as_request
 from shoal.cli.options import Dialect, Input, Run, TableOutput
 from shoal.cli.outputs import check_outputs
-from shoal.cli.region_options import RegionSettings
+from shoal.cli.regions.options import RegionSettings
 from shoal.tables.features import is_text, reason_to_leave_out
 from shoal.tables.names import words
 from shoal.tables.numbers import categories
@@ -108,7 +108,8 @@ def _read_values(
                 "For classes, give --interest purity."
             )
     numbers = np.column_stack([table.values(name) for name in names])
-    return numbers if len(names) == 2 else numbers[:, 0], np.isfinite(numbers).all(axis=1)
+    is_known = np.asarray(np.isfinite(numbers).all(axis=1))
+    return numbers if len(names) == 2 else numbers[:, 0], is_known
 
 
 def _coordinates(table: Table, aside: list[str]) -> tuple[list[str], bool]:

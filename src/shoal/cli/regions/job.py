@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from shoal.cli.job import Job
-from shoal.cli.region_input import Values
-from shoal.cli.region_options import RegionSettings
+from shoal.cli.regions.input import Values
+from shoal.cli.regions.options import RegionSettings
 from shoal.cli.summary import Summary, aligned
 from shoal.cli.terminal import printable
 from shoal.engine.arrays import Floats
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_SHOWN = 15
-_QUESTIONS = {
+QUESTIONS = {
     "high": "{} is high",
     "low": "{} is low",
     "purity": "one class of {} stands out",
@@ -68,7 +68,7 @@ def find_regions(job: Job, values: Values, settings: RegionSettings) -> Found:
 
 def describe_regions(job: Job, found: Found) -> Summary:
     result, settings, summary = found.result, dict(found.parameters), job.summary()
-    question = _QUESTIONS[found.values.interest].format(" and ".join(found.values.names))
+    question = QUESTIONS[found.values.interest].format(" and ".join(found.values.names))
     overall = listed([f"{name} {_shown(name, x)}" for name, x in result.overall.items()])
     method = settings.pop("method")
     summary.add(

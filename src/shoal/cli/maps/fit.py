@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cli.map_input import MapInput
-from shoal.cli.map_options import MapSettings
+from shoal.cli.maps.input import MapInput
+from shoal.cli.maps.options import MapSettings
 from shoal.engine.arrays import Floats
 from shoal.engine.threads import threads
 from shoal.scaling.classical import ClassicalResult, fit_classical_mds

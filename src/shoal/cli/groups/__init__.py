@@ -1,0 +1,1 @@
+"""The steps of `shoal cluster`, `tree`, `assign` and `evaluate`."""

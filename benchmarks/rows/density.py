@@ -10,23 +10,22 @@ MIN_CLUSTER_SIZE = 10
 
 
 def hdbscan(X):
-    model = shoal.HDBSCAN(MIN_CLUSTER_SIZE).fit(X)
-    return model.labels_, model.outlier_scores_
+    return shoal.HDBSCAN(MIN_CLUSTER_SIZE).fit(X).result_.edges.weights
 
 
 def hdbscan_rs(X):
     from hdbscan_rs import HDBSCAN
 
-    return HDBSCAN(min_cluster_size=MIN_CLUSTER_SIZE).fit_predict(X)
+    HDBSCAN(min_cluster_size=MIN_CLUSTER_SIZE).fit_predict(X)
+    return X
 
 
-def nearly_same_clusters(ours, theirs):
-    """Peers break tied edges by row order, which moves points and flips a few close choices."""
-    labels, theirs = ours[0], np.asarray(theirs)
-    both = (labels >= 0) & (theirs >= 0)
-    if np.mean((labels < 0) != (theirs < 0)) > 0.1:
-        return False
-    return shoal.metrics.adjusted_rand_score(labels[both], theirs[both]) > 0.9
+def is_exact_hierarchy(weights, X):
+    """On large input the peer's labels depart from the definition even where no edges tie, so the
+    hierarchy is checked against a third library's exact spanning tree."""
+    from quitefastmst import mst_euclid
+
+    return np.allclose(weights, np.sort(mst_euclid(X, M=MIN_CLUSTER_SIZE - 1)[0]), 1e-9, 1e-12)
 
 
 def optics(X):
@@ -42,7 +41,7 @@ def sklearn_optics(X):
 
 def hdbscan_row(n, d):
     peers = {"hdbscan-rs": hdbscan_rs}
-    return Row("HDBSCAN", inputs.blobs, n, d, 3, hdbscan, peers, nearly_same_clusters)
+    return Row("HDBSCAN", inputs.blobs, n, d, 3, hdbscan, peers, is_exact_hierarchy)
 
 
 ROWS = [

@@ -1,7 +1,8 @@
 """Generated data with known groups, for judging `fit_auto`.
 
 Each family is a function of a random generator that gives a list of groups and perhaps noise.
-The constants of `shoal.auto` were set on DEVELOPMENT and STRUCTURELESS, and never on HELD_OUT.
+The constants of `shoal.auto` were set on DEVELOPMENT and STRUCTURELESS. docs/automatic.md says how
+far HELD_OUT is still unseen.
 """
 
 import numpy as np

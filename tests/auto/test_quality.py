@@ -44,3 +44,10 @@ def test_an_even_background_is_noise():
     found = fit_auto(points, random_state=0)
     assert ((found.labels < 0) == (truth < 0)).mean() > 0.95
     assert "noise" in found.reason
+
+
+@pytest.mark.parametrize("n_columns", [1, 3, 4])
+def test_many_rows_make_no_groups(n_columns):
+    rng = np.random.default_rng(n_columns)
+    for draw in (rng.random, rng.standard_normal):
+        assert not fit_auto(draw((10_000, n_columns)), random_state=0).labels.any()

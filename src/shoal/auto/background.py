@@ -26,7 +26,9 @@ def find_noise(points: Floats, rng: np.random.Generator) -> Flags:
     usual = np.maximum(radii[found.rows[:, 0]], np.quantile(radii, 0.9))
     is_noise: Flags = radii > usual * _REMOTE ** (1 / min(d, 2))
     kept = np.flatnonzero(~is_noise)
-    is_noise[kept] = _background(points[kept], radii[kept], rng)
+    # On a line, the tails of any group fill the box.
+    if d > 1:
+        is_noise[kept] = _background(points[kept], radii[kept], rng)
     return is_noise
 
 
@@ -35,7 +37,7 @@ def _background(points: Floats, radii: Floats, rng: np.random.Generator) -> Flag
     probes = rng.uniform(points.min(axis=0), points.max(axis=0), (_PROBES, d))
     reaches = make_space(points).nearest(NEIGHBORS, queries=probes, last_only=True).distances[:, 0]
     sparse, usual = np.quantile(reaches, 0.75), np.median(radii)
-    if usual > sparse * _CONTRAST ** (-1 / min(d, 2)):
+    if usual > sparse * _CONTRAST**-0.5:
         return none
     is_noise = radii > max(np.sqrt(usual * sparse), sparse * _CONTRAST**-0.5)
     # A quarter of an even background is as lonely as that; of the tails of groups, hardly any.

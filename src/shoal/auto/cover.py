@@ -26,6 +26,7 @@ _TOLERANCE, _MOST_ROUNDS = 1e-3, 40
 _FEW = 16
 # Two components that cross are each this many times as long as the other is wide.
 _SLENDER = 3.0
+# The least share of the density at its own mean that a crossing component holds.
 _BURIED = 0.1
 # A Gaussian loses 0.18 in log likelihood on each row of an even stroke.
 _FLAT_LOSS = 0.25
@@ -53,7 +54,7 @@ class Coverer:
         best = self.fit_groups(np.zeros(len(self.points), np.intp), "full")
         ladders: dict[str, list[Cover]] = {kind: [] for kind in self._fitters}
         k = 1
-        while k < min(most, max(least, 1.5 * best.mixture.n_components + 1)):
+        while k < min(most, max(least, _reach(best.mixture.n_components))):
             k = min(most, k + max(1, 2 * k // 5))
             for start in self._starts(k, rng):
                 for kind, ladder in ladders.items():
@@ -70,7 +71,11 @@ class Coverer:
         best = min(covers, key=_bic)
         # An even stroke takes several Gaussians, which hide that it crosses another.
         bar = best.bic + 2 * self.n_effective * _FLAT_LOSS
-        crossed = [each for each in covers + ladders["full"] if each.bic < bar and _all_cross(each)]
+        crossed = [
+            each
+            for each in covers + ladders["full"]
+            if each.bic < bar and _all_cross(each, self.scales)
+        ]
         return min(crossed or [best], key=_bic).mixture
 
     def fit_groups(self, labels: Integers, kind: str) -> Cover:
@@ -83,6 +88,12 @@ class Coverer:
 
     def labels(self, mixture: Mixture) -> Indexes:
         return mixture.evaluate(self.points)[0]
+
+    def two_lumps(self, best: Mixture) -> Mixture | None:
+        """A cover by two Gaussians, if it loses no more than flat tops would explain."""
+        pair = self.fit_groups((self.points[:, 0] > 0).astype(np.intp), "full").mixture
+        losses = best.evaluate(self.points)[1] - pair.evaluate(self.points)[1]
+        return pair if np.average(losses, weights=self.weights) < _FLAT_LOSS else None
 
     def misfit(self, mixture: Mixture) -> float:
         """By how many standard errors halving each component gains more than it would by chance.
@@ -138,7 +149,7 @@ class Coverer:
         return covers
 
 
-def crossings(mixture: Mixture) -> Flags:
+def crossings(mixture: Mixture, scales: Floats) -> Flags:
     """Which components pass through each other, as the strokes of an X do and a T's do not."""
     spreads, gaps = covariances_of(mixture), mixture.means[:, None] - mixture.means
     lengths, axes = (part[..., -1] for part in np.linalg.eigh(spreads))
@@ -149,22 +160,33 @@ def crossings(mixture: Mixture) -> Flags:
     # The long tails of one group cross too, but deep under its core.
     stands_out = mixture.predict_proba(mixture.means).diagonal() > _BURIED
     is_longer &= stands_out
+    # Two tilted patches of one curved sheet cross as well, but only once its thickness is blown up.
+    real = spreads * np.outer(scales, scales)
+    spans, directions = (part[..., -1] for part in np.linalg.eigh(real))
+    is_longer &= spans[:, None] > 1.3 * np.einsum("ai,bij,aj->ab", directions, real, directions)
     one, other = np.nonzero(is_longer & is_longer.T)
-    gaps = gaps[one, other, :, None]
-    squares = (gaps * np.linalg.solve(spreads[one] + spreads[other], gaps)).sum(axis=(1, 2))
+    planes = np.stack([axes[one], axes[other]], axis=1)
+    gaps = planes @ gaps[one, other, :, None]
+    both = planes @ (spreads[one] + spreads[other]) @ planes.swapaxes(1, 2)
+    squares = (gaps * (np.linalg.pinv(both) @ gaps)).sum(axis=(1, 2))
     found = np.zeros(is_longer.shape, bool)
     # The end of an even stroke lies at a squared distance of 3 from its middle.
     found[one, other] = squares < 1.5
     return found
 
 
-def _all_cross(cover: Cover) -> bool:
-    return bool(crossings(cover.mixture).any(axis=1).all())
+def _all_cross(cover: Cover, scales: Floats) -> bool:
+    return bool(crossings(cover.mixture, scales).any(axis=1).all())
 
 
 def covariances_of(mixture: Mixture) -> Floats:
     k, d = mixture.means.shape
     return np.broadcast_to(mixture.covariances, (k, d, d))
+
+
+def _reach(k: int) -> float:
+    """How far to climb past the best so far. A field of blobs first looks like a flat sheet."""
+    return 1.5 * k + 1 if k < 7 else min(4 * k, 1.5 * k + 30)
 
 
 def _bic(cover: Cover) -> float:

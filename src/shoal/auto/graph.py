@@ -9,13 +9,26 @@ from shoal.geometry.heap import Neighbors
 from shoal.geometry.space import Space
 
 NEIGHBORS = 10
+_ROWS_PER_NEIGHBOR = 40
 
 
 def neighbor_graph(space: Space) -> Neighbors:
     """Each row itself, and then its nearest. A row stands in for neighbors that it lacks."""
     found = space.nearest(min(NEIGHBORS, math.isqrt(space.size), space.size - 1) + 1)
+    more = min(3 * NEIGHBORS, space.size // _ROWS_PER_NEIGHBOR)
+    # Along a curve there is no way around a chance gap, so the graph must reach across it.
+    if more > NEIGHBORS and np.isfinite(found.distances).all() and dimension(found) < 1.2:
+        found = space.nearest(more + 1)
     own = np.arange(space.size)[:, None]
     return found._replace(rows=np.where(found.rows < 0, own, found.rows))
+
+
+def dimension(graph: Neighbors) -> float:
+    """The dimension that the rows fill, by Levina and Bickel's estimate (2004), up to 20."""
+    distances = graph.distances[:, 1:]
+    distances = distances[(distances[:, 0] > 0) & np.isfinite(distances[:, -1])]
+    ratios = np.log(distances[:, -1:] / distances[:, :-1])
+    return 1 / max(float(ratios.mean()), 0.05) if ratios.size else 1.0
 
 
 def effective_share(weights: Floats) -> float:

@@ -19,14 +19,18 @@ from shoal.geometry.union_find import number_by_first_row
 
 # The share of false valleys allowed among those that are kept.
 _FALSE_SHARE = 0.01
-# Taken off a valley's depth: for the search for it, for each radian of bend, and for each standard
-# error of flatness. The last two count up to 2.
+# Taken off a valley's depth: for the search for it, for the square of the bend in radians, and for
+# each standard error of flatness. Bend and flatness count up to 2.
 _SEARCH, _BEND, _FLATNESS = 0.5, 0.7, 0.4
+# Also for each axis past two, over the root of the rows: a direction chosen among many flatters.
+_FREEDOM = 1.5
 # Added for each of up to 2 standard errors by which the cover is clear of any misfit. That takes
 # rows to show, so it grows in between these counts.
 _TRUE_FIT, _TELLING_ROWS = 0.7, (200, 600)
 # A component this many times lower than the peaks on both sides is itself a valley.
 _LOW = 2.0
+# A crossing is worth this many standard errors. The faces of an even cube cross too.
+_CROSSING = 2.0
 # A shape may curl around a valley. With more axes, a way around a plain valley is far more often
 # one wide component that has gathered the strays of both sides.
 _MOST_SHAPE_AXES, _PLAIN = 3, 4.0
@@ -40,8 +44,9 @@ def join_components(coverer: Coverer, mixture: Mixture, members: Indexes, doubt:
         return np.zeros(1, np.intp)
     links, apart = (
         _links(coverer, mixture, members, doubt + _doubt(coverer, mixture)),
-        crossings(mixture),
+        crossings(mixture, coverer.scales),
     )
+    apart &= doubt < _CROSSING
     if coverer.points.shape[1] > _MOST_SHAPE_AXES:
         for score, one, other in links:
             apart[one, other] = apart[other, one] = apart[one, other] or score > _PLAIN
@@ -77,7 +82,8 @@ def _links(
         means, pair = mixture.means[[one, other]], spreads[[one, other]]
         own = (members == one) | (members == other)
         depth = valley_depth(points, coverer.weights, means, pair.mean(axis=0), own)
-        depth -= doubt + _BEND * min(2, _bend(means, pair, coverer.scales))
+        depth -= doubt + _BEND * min(2, _bend(means, pair, coverer.scales)) ** 2
+        depth -= _FREEDOM * max(0, points.shape[1] - 2) / math.sqrt(own.sum())
         links.append((depth * steadiness - _SEARCH, one, other))
     return sorted(links)
 

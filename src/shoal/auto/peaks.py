@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from shoal.auto.graph import cheapest_crossings, effective_share, evenness
+from shoal.auto.graph import cheapest_crossings, dimension, effective_share, evenness
 from shoal.auto.valleys import valley_depth
 from shoal.engine.arrays import Floats, Indexes
 from shoal.geometry.heap import Neighbors
@@ -20,6 +20,8 @@ _DOUBTFUL, _SURE = 4.5, 6.0
 # The depth that the second look must find, among any of these many rows on each side.
 _CONFIRMED = 5.0
 _REACHES = (20, 60, 180)
+# It must be this much deeper across a strand, where every row is a chance for a thin place.
+_STRAND = 3.0
 # A gap is clean if no row has one of this many nearest neighbors across it.
 _CLEAN = 3
 
@@ -59,11 +61,14 @@ def density_peaks(graph: Neighbors, weights: Floats, points: Floats | None = Non
     labels = peaks(_DOUBTFUL)
     for *ends, length in zip(*cheapest_crossings(graph, labels, graph.distances), strict=True):
         one, other = labels[ends]
-        is_clean = length > graph.distances[ends, min(k, _CLEAN)].max()
-        if one == other or (is_clean and sure[ends[0]] != sure[ends[1]]):
+        if one == other:
             continue
         sides = np.flatnonzero(labels == one), np.flatnonzero(labels == other)
-        if _gap_depth(points, weights, sides, points[ends].mean(axis=0)) * steadiness < _CONFIRMED:
+        depth, is_strand = _second_look(points, weights, sides, points[ends].mean(axis=0))
+        is_clean = length > graph.distances[ends, min(k, _CLEAN)].max()
+        if is_clean and sure[ends[0]] != sure[ends[1]] and not is_strand:
+            continue
+        if depth * steadiness < _CONFIRMED + _STRAND * is_strand:
             labels[sides[0]] = other
     return number_by_first_row(labels)
 
@@ -75,27 +80,30 @@ def _log_densities(graph: Neighbors, weights: Floats) -> tuple[Floats, Floats]:
     if not known.any():
         return np.zeros(len(rows)), np.zeros(rows.shape)
     distances = np.clip(distances, distances[known].min(), distances[known].max())
-    # The dimension that the rows fill, by Levina and Bickel's estimate.
-    dimension = 1 / max(np.log(distances[:, -1:] / distances[:, 1:-1]).mean(), 0.05)
+    power = dimension(graph)
     masses = np.log(weights[rows].sum(axis=1))
-    heights = (masses - dimension * np.log(distances[:, 1:].mean(axis=1)))[rows].mean(axis=1)
-    spans = masses[:, None] - dimension * np.log(distances)
+    heights = (masses - power * np.log(distances[:, 1:].mean(axis=1)))[rows].mean(axis=1)
+    spans = masses[:, None] - power * np.log(distances)
     return heights, np.minimum(np.minimum(heights[:, None], heights[rows]), spans)
 
 
-def _gap_depth(
+def _second_look(
     points: Floats, weights: Floats, sides: tuple[Indexes, Indexes], middle: Floats
-) -> float:
-    """The depth of the valley between two groups, around the place where they come closest."""
+) -> tuple[float, bool]:
+    """The depth of the valley where two groups come closest, and whether they meet end to end."""
     ordered = [rows[((points[rows] - middle) ** 2).sum(axis=1).argsort()] for rows in sides]
-    depths = []
+    depths, is_strand = [], False
     for reach in _REACHES:
         parts = [points[rows[:reach]] for rows in ordered]
         means = np.array([part.mean(axis=0) for part in parts])
         gaps = np.vstack([parts[0] - means[0], parts[1] - means[1]])
         spread = gaps.T @ gaps / len(gaps)
+        gap = means[1] - means[0]
+        is_strand |= len(gaps) > 2 * _REACHES[0] and gap @ spread @ gap > 0.75 * spread.trace() * (
+            gap @ gap
+        )
         # Few rows in many columns can always be parted by some direction.
         spread += np.eye(len(spread)) * (0.3 * spread.trace() / len(gaps) + 1e-30)
         rows = np.concatenate([rows[:reach] for rows in ordered])
         depths.append(valley_depth(points[rows], weights[rows], means, spread, rows >= 0))
-    return max(depths)
+    return max(depths), bool(is_strand)

@@ -78,6 +78,11 @@ def _split(
     if max(map(_slab_likelihood, frames)) > likelihood - mixture.n_parameters / len(points):
         doubt += _SLAB
     groups = join_components(coverer, mixture, members, doubt)
+    # A tile may span the neck between two flat lumps, and hide it.
+    if len(groups) > 2 and not groups.any() and (pair := coverer.two_lumps(mixture)):
+        halves = coverer.labels(pair)
+        if halves.any() and join_components(coverer, pair, halves, doubt + 2 * _SECOND_LOOK).any():
+            return halves, np.zeros(2, np.intp)
     return groups[members], np.bincount(groups)
 
 

@@ -51,8 +51,8 @@ from .regions.estimator import RegionDiscovery as RegionDiscovery
 from .regions.fit import fit_regions as fit_regions
 from .scaling.classical import fit_classical_mds as fit_classical_mds
 from .scaling.distance_check import check_distances as check_distances
-from .scaling.estimators import ClassicalMDS as ClassicalMDS
 from .scaling.estimators import MDS as MDS
+from .scaling.estimators import ClassicalMDS as ClassicalMDS
 from .scaling.mds import fit_mds as fit_mds
 from .scaling.mds import stress_of as stress_of
 from .scaling.similarity import similarities_to_distances as similarities_to_distances

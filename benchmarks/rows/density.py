@@ -35,8 +35,9 @@ def optics(X):
 def sklearn_optics(X):
     from sklearn.cluster import OPTICS
 
+    # With n_jobs it starts a pool for each point, and is many times slower.
     with np.errstate(divide="ignore"):
-        return OPTICS(n_jobs=-1).fit(X).reachability_
+        return OPTICS().fit(X).reachability_
 
 
 def hdbscan_row(n, d):

@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from shoal.engine import memory
 from shoal.engine.progress import progress
-from shoal.hierarchy import budget, rounds
+from shoal.hierarchy import budget, contraction, rounds
 from shoal.hierarchy.chain import run
 from shoal.hierarchy.greedy import points, triangle
 from shoal.hierarchy.linkage import linkage
@@ -37,6 +37,7 @@ def route(request, monkeypatch):
     if request.param == "as tuned":
         return
     monkeypatch.setattr(budget, "_MOST_CELLS", 50)
+    monkeypatch.setattr(contraction, "_FEWEST_ROWS", 3)
     monkeypatch.setattr(points, "_SMALLEST_REBUILT", 8)
     monkeypatch.setattr(points, "_LEAST_ROUND_WORK", 0 if request.param == "rounds" else math.inf)
     cost = math.inf if request.param == "tree" else 0.0

@@ -111,6 +111,11 @@ def test_dates_are_no_features_in_any_form(prepared):
     assert prepared(content, metric="gower").columns == ["steps_per_day"]
 
 
+def test_a_table_of_categories_alone_is_measured_by_gower(prepared):
+    data = prepared("vote,party\n" + "y,a\nn,b\ny,b\n" * 5)
+    assert (data.metric, data.columns) == ("gower", ["vote", "party"])
+
+
 def test_gower_keeps_categories_and_missing_cells(prepared):
     content = "id,lat,lon,color\n1,1.5,NA,red\n2,?,7, red\n3,,,\n4,4,8,NA\n5,5,9,blue\n"
     data = prepared(content, metric="gower")
@@ -145,7 +150,7 @@ def test_coordinates_that_are_not_degrees_are_plain_columns(prepared):
         (PLACES, {"columns": "dept"}, 'no column "dept". Did you mean "depth"'),
         (PLACES, {"columns": "depth", "truth": "depth"}, "cannot be a feature"),
         (PLACES, {"weight": "lng", "columns": "depth"}, "is negative"),
-        ("a,b\nu,v\nw,x\n", {}, "No column is left"),
+        ("a,b\nu,v\nw,x\n", {"metric": "euclidean"}, "No column is left"),
         ("a,b\nu,1\nw,2\n", {"columns": "a"}, '"u" is not a number'),
         ("a,b\n1,\n,2\n", {}, "Every row has a missing"),
     ],

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.sparse import eye_array
+from scipy.spatial.distance import pdist
 
 from shoal.geometry.backings import make_space
 from shoal.geometry.warmup import sample_inputs
@@ -23,6 +24,7 @@ def exercise() -> None:
     for X in (points, points @ rng.normal(size=(2, 20))):
         for method in ("ward", "average"):
             linkage(X, method)
+    linkage(pdist(points[:1500]), "average")
     space = make_space(points[:1000])
     merge_by_chain(new_forest(space.size, AVERAGE), space)
     # Too many clusters for a matrix, under a metric that has no tree of centers.

@@ -1,6 +1,7 @@
 """What the user asked for, and the columns, metric and scale that follow from it."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,6 +70,11 @@ def choose_columns(
     otherwise = "not in --columns" if named else "not a coordinate"
     used = set(columns)
     left_out = {name: reasons.get(name, otherwise) for name in table.names if name not in used}
+    if not columns and not named and request.metric is None and request.scale == "auto":
+        with suppress(ValueError):
+            columns, left_out, metric, notes = choose_columns(table, replace(request, metric="gower"))
+            note = "No column holds numbers, so the categories are compared by Gower's distance."
+            return columns, left_out, metric, [note, *notes]
     if not columns:
         why = listed([f"{name} ({reason})" for name, reason in left_out.items()])
         raise ValueError(

@@ -26,7 +26,7 @@ from shoal.geometry.metric import Metric
 from shoal.geometry.strips.scan import Strip, dense_strip
 from shoal.geometry.strips.source import GraphSource, Source
 from shoal.geometry.strips.space import StripSpace
-from shoal.geometry.strips.triangle import Triangle
+from shoal.geometry.strips.triangle import Triangle, condensed_offsets
 
 _CHECKED_CELLS = 2**17
 
@@ -176,8 +176,7 @@ class _Condensed(Source):
         return dense_strip(self.tile(rows, np.arange(self.n_rows)))
 
     def triangle(self) -> Triangle:
-        rows = np.arange(self.n_rows)
-        return Triangle(self._distances, rows * (2 * self.n_rows - rows - 3) // 2 - 1)
+        return Triangle(self._distances, condensed_offsets(self.n_rows))
 
 
 @kernel

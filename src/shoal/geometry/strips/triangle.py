@@ -40,7 +40,21 @@ class _Round(NamedTuple):
     targets: Integers
 
 
-def triangle_edges(triangle: Triangle, cores: Floats) -> tuple[Integers, Integers, Floats]:
+def condensed_offsets(size: int) -> Indexes:
+    rows = np.arange(size)
+    return rows * (2 * size - rows - 3) // 2 - 1
+
+
+def nearest_others(triangle: Triangle) -> tuple[Indexes, Floats]:
+    """Each point's nearest other point, and its distance."""
+    size = len(triangle.offsets)
+    state = _new_round(np.zeros(size))
+    parallel(_scan_bands, len(state.weights), triangle, state)
+    bands, points = np.nanargmin(state.weights[:, :size].clip(max=1e300), axis=0), np.arange(size)
+    return state.targets[bands, points].astype(np.intp), state.weights[bands, points]
+
+
+def _new_round(cores: Floats) -> _Round:
     size = len(cores)
     # Bands of equal area. They are fixed, so that ties fall alike at any thread count.
     n_bands = min(_MOST_BANDS, size * size // _BAND_ENTRIES + 1)
@@ -53,10 +67,15 @@ def triangle_edges(triangle: Triangle, cores: Floats) -> tuple[Integers, Integer
         aligned_empty(n_bands * width, np.int32).reshape(n_bands, width),
     )
     state.components[:], state.cores[:size], state.cores[size:] = np.arange(width), cores, 0
+    return state
+
+
+def triangle_edges(triangle: Triangle, cores: Floats) -> tuple[Integers, Integers, Floats]:
+    size, state = len(cores), _new_round(cores)
     ends, weights, count = np.empty((2, size - 1), np.int32), np.empty(size - 1), 0
     choices = np.empty(size), np.empty((size, 2), np.int32)
     while count < size - 1:
-        parallel(_scan_bands, n_bands, triangle, state, stage="spanning")
+        parallel(_scan_bands, len(state.weights), triangle, state, stage="spanning")
         count = _merge(state, *choices, ends, weights, count)
         find_roots(state.components)
     return ends[0], ends[1], weights

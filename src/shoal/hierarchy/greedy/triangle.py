@@ -20,10 +20,14 @@ from shoal.engine.progress import report
 from shoal.engine.scalar import peek
 from shoal.geometry.checks import densified
 from shoal.geometry.space import Space
+from shoal.geometry.strips.space import StripSpace
+from shoal.geometry.strips.triangle import condensed_offsets
 from shoal.hierarchy.blocks import BAND, STRIP, Group, cluster_block, threads_for
+from shoal.hierarchy.contraction import contract
 from shoal.hierarchy.forest import Forest, count_clusters, merge
 from shoal.hierarchy.least import LANES, least
-from shoal.hierarchy.methods import COMPLETE, WARD, overflow_error, title
+from shoal.hierarchy.methods import WARD, overflow_error, title
+from shoal.hierarchy.update import combined
 
 _ENTRIES_BETWEEN_REPORTS = 2**24
 _AHEAD = 24
@@ -51,10 +55,13 @@ def merge_on_triangle(forest: Forest, space: Space) -> None:
         f"{title(forest.method)} of {'the distances of ' * is_given}{space.size:,} points",
         "use single linkage" + ", or pass the points themselves" * is_given,
     )
+    stored = space.own.triangle() if isinstance(space, StripSpace) else None
+    entries = contract(forest, stored) if stored and forest.method <= WARD else None
+    count = count_clusters(forest)
     rows, clusters = np.arange(count), np.flatnonzero(forest.masses)
     triangle = _Triangle(
-        np.empty(count * (count - 1) // 2 + LANES),
-        rows * (2 * count - rows - 3) // 2 - 1,
+        np.empty(count * (count - 1) // 2 + LANES) if entries is None else entries,
+        condensed_offsets(count),
         clusters,
         forest.masses[clusters],
         np.append(np.zeros(count), np.full(LANES, math.inf)),
@@ -62,7 +69,9 @@ def merge_on_triangle(forest: Forest, space: Space) -> None:
         np.empty(count, np.intp),
         np.append(rows, np.zeros(_AHEAD, np.intp)),
     )
-    if is_given:
+    if entries is not None:
+        _search_rows(0, count - 1, triangle)
+    elif is_given:
         task = triangle, forest.method, densified(space.data)
         parallel(_copy_rows, count - 1, *task, grain=2**18 // count + 1, stage="copying")
     else:
@@ -153,23 +162,6 @@ def _merge_closest(steps: int, triangle: _Triangle, forest: Forest) -> bool:
     return True
 
 
-@inline
-def _combined(
-    method: int, one: float, other: float, own_mass: float, terms: tuple[float, float, float]
-) -> float:
-    """Lance and Williams' update: from the distances to two clusters, that to their merge."""
-    mass, other_mass, between = terms
-    if method == COMPLETE:
-        return max(one, other)
-    if method == WARD:
-        unit = 1 / (own_mass + (mass + other_mass))
-        total = (own_mass + mass) * unit * one + (own_mass + other_mass) * unit * other
-        return total - own_mass * unit * between
-    share, other_share = mass / (mass + other_mass), other_mass / (mass + other_mass)
-    inward = share * other_share * between if method > WARD else 0.0
-    return share * one + other_share * other - inward
-
-
 @helper
 def _update(triangle: _Triangle, method: int, count: int, low: int, high: int, gap: float) -> None:
     """Write the merged cluster's distances over those of `low`, and drop `high` from the living."""
@@ -181,7 +173,7 @@ def _update(triangle: _Triangle, method: int, count: int, low: int, high: int, g
         prefetch(entries, ahead + low)
         prefetch(entries, ahead + high)
         entry, there = np.uint64(peek(bases, row) + low), peek(entries, peek(bases, row) + high)
-        value = entries[entry] = _combined(method, entries[entry], there, peek(masses, row), terms)
+        value = entries[entry] = combined(method, entries[entry], there, peek(masses, row), terms)
         if value < peek(bounds, row):
             bounds[row], partners[row] = value, low
         at += 1
@@ -190,10 +182,10 @@ def _update(triangle: _Triangle, method: int, count: int, low: int, high: int, g
         row = peek(living, at)
         prefetch(entries, peek(bases, peek(living, at + _AHEAD)) + high)
         entry, there = np.uint64(low_base + row), peek(entries, peek(bases, row) + high)
-        entries[entry] = _combined(method, entries[entry], there, peek(masses, row), terms)
+        entries[entry] = combined(method, entries[entry], there, peek(masses, row), terms)
         at += 1
     for place in range(at, count - 1):
         living[np.uint64(place)] = peek(living, place + 1)
     for column in range(high + 1, len(bases)):
         entry, there = np.uint64(low_base + column), peek(entries, high_base + column)
-        entries[entry] = _combined(method, entries[entry], there, peek(masses, column), terms)
+        entries[entry] = combined(method, entries[entry], there, peek(masses, column), terms)

@@ -48,7 +48,7 @@ def same_core_clusters(ours, theirs):
     agreed = cores[is_their_core[cores]]
     return (
         np.array_equal(counts >= MIN_SAMPLES, np.isin(disputed, cores))
-        and shoal.metrics.adjusted_rand_score(labels[agreed], their_labels[agreed]) > 0.98
+        and shoal.metrics.pair_jaccard_score(labels[agreed], their_labels[agreed]) > 0.98
     )
 
 

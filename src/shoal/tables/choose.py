@@ -72,7 +72,9 @@ def choose_columns(
     left_out = {name: reasons.get(name, otherwise) for name in table.names if name not in used}
     if not columns and not named and request.metric is None and request.scale == "auto":
         with suppress(ValueError):
-            columns, left_out, metric, notes = choose_columns(table, replace(request, metric="gower"))
+            columns, left_out, metric, notes = choose_columns(
+                table, replace(request, metric="gower")
+            )
             note = "No column holds numbers, so the categories are compared by Gower's distance."
             return columns, left_out, metric, [note, *notes]
     if not columns:

@@ -77,11 +77,22 @@ def points_within(
     """Those of a leaf's wanted points that lie within the radius of a point of the tree."""
     within = possible = 0
     tiles = leaves.tiles
-    for first in range(0, LEAF_SIZE, LANES):
-        if (wanted >> first) & HALF:
-            values = half_values(gauge, tiles, batch, lane, tiles, leaf, first, wanted, reach.outer)
-            within |= (values <= reach.inner) << first
-            possible |= (values <= reach.outer) << first
+    if tiles.itemsize == 4 and wanted >> LANES:
+        # Half a leaf of float32 is too few registers to hide the wait on each long sum.
+        total = simd.select(wanted, simd.full(0, tiles, LEAF_SIZE), math.inf)
+        at = batch.offset + lane
+        whole = values_from(
+            gauge, total, tiles, leaf.offset, leaf.stride, tiles, at, batch.stride, reach.outer
+        )
+        within, possible = whole <= reach.inner, whole <= reach.outer
+    else:
+        for first in range(0, LEAF_SIZE, LANES):
+            if (wanted >> first) & HALF:
+                values = half_values(
+                    gauge, tiles, batch, lane, tiles, leaf, first, wanted, reach.outer
+                )
+                within |= (values <= reach.inner) << first
+                possible |= (values <= reach.outer) << first
     doubtful = possible & ~within & wanted
     while doubtful:
         other = lowest_bit(doubtful)

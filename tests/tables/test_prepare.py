@@ -116,6 +116,11 @@ def test_a_table_of_categories_alone_is_measured_by_gower(prepared):
     assert (data.metric, data.columns) == ("gower", ["vote", "party"])
 
 
+def test_of_two_rows_with_no_column_in_common_the_emptier_is_not_used(prepared):
+    data = prepared("p,q,r\n" + "y,a,u\nn,b,v\n" * 4 + "y,,\n,a,v\n", metric="gower")
+    assert data.usable.tolist() == [True] * 8 + [False, True]
+
+
 def test_gower_keeps_categories_and_missing_cells(prepared):
     content = "id,lat,lon,color\n1,1.5,NA,red\n2,?,7, red\n3,,,\n4,4,8,NA\n5,5,9,blue\n"
     data = prepared(content, metric="gower")

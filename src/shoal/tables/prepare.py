@@ -214,6 +214,7 @@ def _usable_rows(
     if metric == "gower":
         present = {name: ~np.isinf(each) for name, each in by_name.items()}
         present["all columns at once"] = np.logical_or.reduce(~np.isnan(values), axis=1)
+        present["too many columns to compare"] = _comparable(~np.isnan(values))
     else:
         present = {name: np.isfinite(each) for name, each in by_name.items()}
     usable = _complete_rows(present | {name: np.isfinite(w) for name, w in weight.items()}, notes)
@@ -221,6 +222,20 @@ def _usable_rows(
     weights = _keep(next(iter(weight.values()), None), usable)
     data = Prepared(table, usable, values, values, metric, weights, None, columns)
     return replace(data, notes=tuple(notes), category_columns=coded)
+
+
+def _comparable(filled: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Of two rows with no column in common, the emptier one cannot be used."""
+    counts, comparable = filled.sum(axis=1), np.ones(len(filled), bool)
+    # Two rows that each fill over half of the columns must share one.
+    thin = np.flatnonzero((counts > 0) & (2 * counts <= filled.shape[1]))
+    if len(thin) and not filled.all(axis=0).any():
+        others = np.unique(filled, axis=0)
+        other_counts = others.sum(axis=1)
+        patterns, places = np.unique(filled[thin], axis=0, return_inverse=True)
+        fits = [others[other_counts >= each.sum()][:, each].any(axis=1).all() for each in patterns]
+        comparable[thin] = np.array(fits)[places]
+    return comparable
 
 
 def _with_points(data: Prepared, scaling: Scaling) -> Prepared:

@@ -29,6 +29,7 @@ from shoal.density.grid.coordinates import (
 from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.engine.threads import threads
 from shoal.geometry.checks import as_weights
+from shoal.geometry.options import as_flag
 from shoal.geometry.union_find import number_by_first_row
 
 # Under this share of the heaviest point's peak, the cutoff could matter to a logarithm.
@@ -165,8 +166,7 @@ def fit_denclue(
     """Cluster the rows of X. `shoal.DENCLUE` describes the parameters."""
     width = positive_or_auto(bandwidth, "bandwidth")
     threshold = positive_or_auto(noise_density, "noise_density", allow_zero=True)
-    if not isinstance(join, bool | np.bool_):
-        raise ValueError(f"join must be True or False, got {join!r}")
+    join = as_flag(join, "join")
     with threads(n_jobs):
         coordinates = as_coordinates(X, metric)
         given = as_weights(sample_weight, len(coordinates))

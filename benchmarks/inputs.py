@@ -39,3 +39,48 @@ def duplicates(n, d, seed=0):
     """Rows drawn with a long-tailed popularity from a tenth as many distinct ones."""
     rng = np.random.default_rng(seed)
     return blobs(n // 10, d, seed + 2)[(n // 10 * rng.random(n) ** 3).astype(int)]
+
+
+def float32_embeddings(n, d):
+    return embeddings(n, d).astype(np.float32)
+
+
+def sparse_text(n, d):
+    """Documents of 80 words on 30 topics, with long-tailed word counts, weighted by tf-idf."""
+    from scipy.sparse import csr_array
+    from sklearn.feature_extraction.text import TfidfTransformer
+
+    rng = np.random.default_rng(0)
+    documents = np.arange(n, dtype=np.int32).repeat(80)
+    words = (d ** rng.random(len(documents))).astype(np.int32)
+    shifts = rng.integers(d, size=30)[rng.integers(30, size=n)][documents]
+    words = (words + shifts * (rng.random(len(words)) < 0.3)).astype(np.int32) % d
+    counts = csr_array((np.ones(len(words)), (documents, words)), (n, d))
+    return TfidfTransformer().fit_transform(counts)
+
+
+def ratings(n, d):
+    """Whole numbers from 1 to 5 around 20 profiles, so that most distances tie."""
+    rng = np.random.default_rng(0)
+    profiles = rng.uniform(1, 5, (20, d))[rng.integers(20, size=n)]
+    return (profiles + rng.normal(size=(n, d))).round().clip(1, 5).astype(np.int64)
+
+
+def bits(n, d):
+    """Fingerprints: 50 patterns with a fifth of their bits set, and a tenth flipped in each row."""
+    rng = np.random.default_rng(0)
+    return (rng.random((50, d)) < 0.2)[rng.integers(50, size=n)] ^ (rng.random((n, d)) < 0.1)
+
+
+def slow_spectrum(n, d):
+    """Unit float32 rows whose i-th axis has a variance of 1/i, as text embeddings roughly do."""
+    rng = np.random.default_rng(0)
+    points = 0.7 * rng.normal(size=(200, d))[rng.integers(200, size=n)] + rng.normal(size=(n, d))
+    points = points / np.sqrt(np.arange(1, d + 1)) @ np.linalg.qr(rng.normal(size=(d, d)))[0]
+    return (points / np.linalg.norm(points, axis=1, keepdims=True)).astype(np.float32)
+
+
+def pandas_frame(n, d):
+    import pandas
+
+    return pandas.DataFrame(blobs(n, d, 3)).rename(columns="x{}".format)

@@ -7,27 +7,10 @@ import numpy as np
 
 import shoal
 from benchmarks import inputs
+from benchmarks.inputs import float32_embeddings, sparse_text
 from benchmarks.row import Row, with_variants
 
 ROUNDS = 50
-
-
-def float32_embeddings(n, d):
-    return inputs.embeddings(n, d).astype(np.float32)
-
-
-def sparse_text(n, d):
-    """Documents of 80 words on 30 topics, with long-tailed word counts, weighted by tf-idf."""
-    from scipy.sparse import csr_array
-    from sklearn.feature_extraction.text import TfidfTransformer
-
-    rng = np.random.default_rng(0)
-    documents = np.arange(n, dtype=np.int32).repeat(80)
-    words = (d ** rng.random(len(documents))).astype(np.int32)
-    shifts = rng.integers(d, size=30)[rng.integers(30, size=n)][documents]
-    words = (words + shifts * (rng.random(len(words)) < 0.3)).astype(np.int32) % d
-    counts = csr_array((np.ones(len(words)), (documents, words)), (n, d))
-    return TfidfTransformer().fit_transform(counts)
 
 
 def with_start(k, X):

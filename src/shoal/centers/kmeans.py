@@ -57,7 +57,7 @@ def kmeans_plusplus(
     random_state: RandomSource = None,
     n_local_trials: int | None = None,
 ) -> tuple[Reals, Indexes]:
-    """Seeds by greedy k-means++, and the rows that they are.
+    """`n_clusters` seeds by greedy k-means++, and the rows that they are.
 
     Each seed is the best of `n_local_trials` draws, by default 2 + log(n_clusters); 1 gives the
     original k-means++. `x_squared_norms` is accepted for scikit-learn's sake, and changes nothing.

@@ -59,6 +59,7 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
     def fit_predict(
         self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Integers:
+        """Fit, and give `labels_`."""
         labels: Integers = self.fit(X, sample_weight=sample_weight).labels_
         return labels
 

@@ -24,7 +24,7 @@ def fit_kmedians(
     random_state: RandomSource = None,
     n_jobs: int | None = None,
 ) -> CentersResult:
-    """Cluster the rows of X. `shoal.KMedians` describes the parameters.
+    """Cluster the rows of X as `KMedians` does. `shoal.KMeans` describes the parameters.
 
     With `allow_missing`, NaN is a missing cell, which adds nothing to a cost or a median.
     """

@@ -108,6 +108,7 @@ class CoClustering(BiclusterMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit_predict(self, X: Any, y: object = None) -> Indexes:
+        """Fit, and give `row_labels_`."""
         return self.fit(X).row_labels_
 
     def predict(self, X: Any) -> Indexes:
@@ -155,7 +156,7 @@ class CoClustering(BiclusterMixin, BaseEstimator):  # type: ignore[misc]
         return np.equal.outer(np.arange(count), labels)
 
     def get_indices(self, i: int) -> tuple[Indexes, Indexes]:
-        """The rows and the columns of bicluster i."""
+        """The rows and the columns of bicluster `i`."""
         check_is_fitted(self)
         row, column = divmod(range(self.block_values_.size)[i], self.n_column_clusters_)
         return np.flatnonzero(self.row_labels_ == row), np.flatnonzero(
@@ -163,7 +164,7 @@ class CoClustering(BiclusterMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def get_submatrix(self, i: int, data: Any) -> Any:
-        """Bicluster i's cells of `data`, missing ones included."""
+        """The cells of `data` in bicluster `i`, missing ones included."""
         rows, columns = self.get_indices(i)
         return as_matrix(data).table[rows][:, columns]
 

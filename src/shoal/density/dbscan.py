@@ -93,7 +93,10 @@ def dbscan(
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> tuple[Indexes, Indexes]:
-    """scikit-learn's function: the rows of the core points, and every row's label."""
+    """scikit-learn's function: the rows of the core points, and every row's label.
+
+    `shoal.DBSCAN` describes the parameters.
+    """
     check_neighbor_search(algorithm, leaf_size)
     result = fit_dbscan(
         X,

@@ -93,6 +93,7 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     def fit_predict(
         self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
     ) -> Indexes:
+        """Fit, and give `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Any) -> Indexes:

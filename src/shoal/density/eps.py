@@ -25,10 +25,10 @@ def k_distances(
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> Floats:
-    """Each point's distance to its k-th nearest point, itself the first, in rising order.
+    """Each point's distance to its `k`-th nearest point, itself the first, in rising order.
 
-    At `min_samples=k`, the core points are those whose distance is at most eps. In a sparse
-    graph, a point with too few edges gets infinity.
+    At `min_samples=k`, the core points are those whose distance is at most eps. In a sparse graph,
+    a point with too few edges gets infinity.
     """
     with threads(n_jobs):
         space = make_space(X, metric, metric_params, p)
@@ -48,7 +48,10 @@ def suggest_eps(
     sample_weight: ArrayLike | None = None,
     n_jobs: int | None = None,
 ) -> float:
-    """A radius around which DBSCAN's clustering changes least: the choice of `eps="auto"`."""
+    """A radius around which DBSCAN's clustering changes least: the choice of `eps="auto"`.
+
+    It suits this `min_samples`: the points that a core point has within eps, itself included.
+    """
     with threads(n_jobs):
         space = make_space(X, metric, metric_params, p)
         weights = as_weights(sample_weight, space.size)

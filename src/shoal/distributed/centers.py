@@ -40,6 +40,8 @@ _SAMPLE_ROWS, _SAMPLE_ROWS_PER_CENTER = 2**14, 100
 
 @dataclass(frozen=True, eq=False)
 class KMeansResult:
+    """The fit of `kmeans`. Its `labels` are a lazy Dask array, chunked like the input."""
+
     labels: Any  # A lazy Dask array
     centers: Floats
     inertia: float

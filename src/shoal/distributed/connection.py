@@ -26,8 +26,9 @@ def connect(
 ) -> Iterator[Any]:
     """A `distributed.Client` that Dask uses inside the block.
 
-    "local" starts `n_workers` processes, by default one for each core, that may each take
-    `memory_limit`. They listen on loopback only, serve no dashboard and end with the block.
+    `scheduler` is the address of a running one, as tcp://HOST:PORT. Or else "local" starts
+    `n_workers` processes, by default one for each core, that may each take `memory_limit`. They
+    listen on loopback only, serve no dashboard and end with the block.
     """
     with ExitStack() as stack:
         if scheduler == "local":

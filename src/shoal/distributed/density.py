@@ -22,11 +22,12 @@ def dbscan(
     partition_rows: int | None = None,
     return_cores: bool = False,
 ) -> Any:
-    """The labels that `shoal.DBSCAN` gives the rows of a Dask array or frame, as a lazy Dask
-    array that is chunked like X. With `return_cores`, also one that flags the core points.
+    """The labels that `shoal.DBSCAN` gives the rows of a Dask array or frame, as a lazy Dask array
+    that is chunked like X. With `return_cores`, also one that flags the core points.
 
     The call reads X once, to check it and to plan. `partition_rows` is the size to aim at for a
     partition with its halo. It follows from the workers' memory by default, and changes no label.
+    `metric` must be one that compares coordinates, without weights.
     """
     settings = Settings(
         resolve_metric(metric, None, p),

@@ -10,7 +10,10 @@ from shoal.engine.threads import threads
 
 
 def assign(model: Any, X: Any) -> Any:
-    """`model.predict` on each chunk of a Dask array or frame, as a lazy Dask array of labels."""
+    """`model.predict` on each chunk of a Dask array or frame, as a lazy Dask array of labels.
+
+    `model` is any fitted estimator or result that can predict. Each worker gets the whole of it.
+    """
     model = getattr(model, "in_memory", model)
     if not callable(getattr(model, "predict", None)):
         raise ValueError(

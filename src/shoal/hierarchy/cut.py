@@ -19,9 +19,9 @@ def cut_tree(
 ) -> Indexes:
     """Each row's cluster, numbered by first row, with one column for each cut.
 
-    A cut into k clusters applies the first n - k merges, and so gives exactly k whatever the
-    heights. A cut at a height applies the merges that are below it, with all the merges under
-    them. With neither, column i is the cut after i merges.
+    `n_clusters` or `height` is one value or several. A cut into k clusters applies the first n - k
+    merges, and so gives exactly k whatever the heights. A cut at a height applies the merges that
+    are below it, with all the merges under them. With neither, column i is the cut after i merges.
     """
     if n_clusters is not None and height is not None:
         raise ValueError("Give n_clusters or height, not both")

@@ -64,7 +64,12 @@ class Markets(BaseEstimator):  # type: ignore[misc]
         impressions: str | None = None,
         clicks: str | None = None,
     ) -> Self:
-        """`log` is any frame, and the keywords name its columns. Repeated pairs are combined."""
+        """Find the markets.
+
+        `log` is any frame, or a dict of columns, with a row for each bid. `advertiser` and
+        `keyword` name its columns of names. `bid`, `impressions` and `clicks` name its columns of
+        figures, if it has them. Repeated pairs are combined.
+        """
         frame = as_frame(log)
         self._result = fit_markets(
             frame,
@@ -81,18 +86,20 @@ class Markets(BaseEstimator):  # type: ignore[misc]
         return self
 
     def suggest(self, advertiser: object, n: int = 10, by: Objective = "relevance") -> Any:
-        """Keywords that the advertiser does not bid on yet: `keyword`, `score` and `reason`.
+        """Up to `n` keywords that `advertiser` does not bid on yet: `keyword`, `score` and
+        `reason`.
 
-        By "relevance", the score estimates the chance that this is its next keyword. By "clicks"
-        or "revenue", that is multiplied by what the pair would be expected to bring in.
+        `by` sets the order. By "relevance", the score estimates the chance that this is its next
+        keyword. By "clicks" or "revenue", that is multiplied by what the pair would be expected to
+        bring in.
         """
         return self._ranked("keyword", self._model.suggest(advertiser, n, by))
 
     def expand(self, query: object, n: int = 10, by: Objective = "relevance") -> Any:
-        """Broad match: `advertiser`, `score` and `reason`, ranked as by `suggest`.
+        """Broad match: up to `n` advertisers for `query`, as `advertiser`, `score` and `reason`.
 
-        A known keyword gets advertisers that do not bid on it yet. A new phrase is matched
-        through its words, and gets no rows if none of them is known.
+        `by` sets the order, as in `suggest`. A known keyword gets advertisers that do not bid on it
+        yet. A new phrase is matched through its words, and gets no rows if none of them is known.
         """
         return self._ranked("advertiser", self._model.expand(query, n, by))
 

@@ -25,7 +25,11 @@ def fit_markets(
     random_state: RandomSource = None,
     n_jobs: int | None = None,
 ) -> MarketModel:
-    """Find the markets in a frame of bids. `shoal.Markets` describes the parameters."""
+    """Find the markets in a frame of bids. `shoal.Markets` describes the settings.
+
+    `log` is the frame, and `advertiser`, `keyword`, `bid`, `impressions` and `clicks` name its
+    columns, as for `Markets.fit`.
+    """
     is_auto = isinstance(n_markets, str) and n_markets == "auto"
     name = 'n_markets, unless it is "auto",'
     wanted = None if is_auto else as_integer(n_markets, name, 1, MOST_MARKETS)

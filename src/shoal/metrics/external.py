@@ -95,7 +95,8 @@ def normalized_mutual_info_score(
     noise: Noise = "cluster",
 ) -> float:
     """The mutual information over the "arithmetic", "geometric", "min" or "max" mean of the two
-    labelings' entropies. Noise is one more cluster, unless it is excluded."""
+    labelings' entropies, as `average_method` says. Noise is one more cluster, unless it is
+    excluded."""
     return _normalized_mutual_info(contingency(labels_true, labels_pred, noise), average_method)
 
 

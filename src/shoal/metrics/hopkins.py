@@ -28,8 +28,8 @@ def hopkins_statistic(
 
     It is U / (U + W). U sums the distances from uniform probes of the bounding box to the nearest
     row, and W those from as many random rows to the nearest other, each raised to `power`. By
-    default the sample is a tenth of the rows, kept between 100 and 2,000. Every row counts, since
-    there are no labels to call any noise.
+    default their number, `sample_size`, is a tenth of the rows, kept between 100 and 2,000. Every
+    row counts, since there are no labels to call any noise.
     """
     points, power = as_points(X, min_rows=2), as_positive(power, "power")
     n, rng = len(points), as_generator(random_state)

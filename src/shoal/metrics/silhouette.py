@@ -57,10 +57,11 @@ def silhouette_samples(
     working_memory: float | None = None,
     **kwds: Any,
 ) -> Floats:
-    """Each row's (b - a) / max(a, b), where a is its mean distance to the rest of its cluster and
-    b that to the nearest other cluster. A row alone in its cluster scores 0.
+    """Each row's (b - a) / max(a, b), where a is its mean distance to the rest of its cluster and b
+    that to the nearest other cluster. A row alone in its cluster scores 0.
 
     Noise is one more cluster. With `noise="exclude"` it is nobody's neighbor, and scores 0.
+    `working_memory` is accepted for scikit-learn's sake, and changes nothing.
     """
     with threads(n_jobs):
         space = complete_space(X, metric, kwds)

@@ -60,12 +60,12 @@ def cluster_stability(
     precomputed: bool | None = None,
     random_state: RandomSource = None,
 ) -> Stability:
-    """Cluster a random `share` of the rows again and again, and match each cluster of `labels`
+    """Cluster a random `share` of the rows `n_resamples` times, and match each cluster of `labels`
     to the new cluster with which it has the highest Jaccard similarity.
 
     `method` is an estimator, which is left unchanged, or a function from rows to labels. It gives
-    the `labels` too if they are omitted. `precomputed` says that X is a square matrix of pairs;
-    by default the estimator's `metric` tells. Noise is never a cluster: it gets no score, and a
+    the `labels` too if they are omitted. `precomputed` says that X is a square matrix of pairs; by
+    default the estimator's `metric` tells. Noise is never a cluster: it gets no score, and a
     cluster that turns into noise has no match.
     """
     n_resamples, rng = as_integer(n_resamples, "n_resamples"), as_generator(random_state)

@@ -58,7 +58,8 @@ def odd_columns(
 ) -> OddColumns:
     """Name up to `most` columns for each of the outlying `rows`, given as numbers or as flags.
 
-    All other rows are taken to be ordinary. Pass the X and the metric that found the outliers.
+    All other rows are taken to be ordinary, and each outlier is compared with the `n_neighbors`
+    nearest of them. Pass the X and the metric that found the outliers.
     """
     with threads(n_jobs):
         space = make_space(X, metric, metric_params, p, min_rows=2)

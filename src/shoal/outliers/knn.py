@@ -23,6 +23,7 @@ from shoal.outliers.scores import OutlierScores, as_contamination, cutoff, far_f
 @dataclass(frozen=True, eq=False, repr=False)
 class KNNOutliersResult(OutlierScores):
     def score(self, X: Any) -> Floats:
+        """Each new point's distance to its k-th nearest fitted row."""
         return nearest_fitted(self.fitted, X, self.n_neighbors).distances[:, -1].copy()
 
 

@@ -40,6 +40,7 @@ class LOFResult(OutlierScores):
     mean_reaches: Floats  # The inverse of each row's local reachability density
 
     def score(self, X: Any) -> Floats:
+        """Each new point's factor, against the fitted rows."""
         found = nearest_fitted(self.fitted, X, self.n_neighbors)
         own_reaches = _mean_reaches(found, 0, self.k_distances)
         return _factors(found, 0, own_reaches, self.mean_reaches)

@@ -85,8 +85,11 @@ class LocalOutlierFactor(Detector):
     def kneighbors(
         self, X: Any = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """The distances to and the rows of each new point's nearest fitted rows. Without X, those
-        of each fitted row's nearest others."""
+        """The distances to and the rows of each new point's nearest fitted rows.
+
+        Without X, those of each fitted row's nearest others. `n_neighbors` is by default the
+        model's own. `return_distance=False` gives only the rows.
+        """
         check_is_fitted(self)
         k = self.n_neighbors_ if n_neighbors is None else n_neighbors
         k = as_integer(k, "n_neighbors", highest=self.n_samples_fit_ - (X is None))
@@ -102,7 +105,8 @@ class LocalOutlierFactor(Detector):
     def kneighbors_graph(
         self, X: Any = None, n_neighbors: int | None = None, mode: str = "connectivity"
     ) -> Any:
-        """`kneighbors` as a sparse matrix of ones or, with mode="distance", of the distances."""
+        """The `n_neighbors` of `kneighbors` as a sparse matrix of ones or, with `mode="distance"`,
+        of the distances."""
         if mode not in ("connectivity", "distance"):
             raise ValueError(f'mode must be "connectivity" or "distance", got {mode!r}')
         distances, rows = self.kneighbors(X, n_neighbors)

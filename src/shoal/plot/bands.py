@@ -19,8 +19,8 @@ _GAPS, _NAME_ROOM = 0.12, 1 / 32
 def silhouette(X: Any, labels: ArrayLike, *, ax: Axes | None = None, **measure: Any) -> Axes:
     """Draw a band for each cluster, largest first, with a line at the mean silhouette.
 
-    Noise is drawn last, in gray. Other keywords, such as `metric` and `noise`, are those of
-    `shoal.metrics.silhouette_samples`.
+    Noise is drawn last, in gray. The keywords in `measure`, such as `metric` and `noise`, are those
+    of `shoal.metrics.silhouette_samples`.
     """
     from shoal.metrics.grouping import as_labels, is_noise
     from shoal.metrics.silhouette import silhouette_samples
@@ -35,7 +35,7 @@ def silhouette(X: Any, labels: ArrayLike, *, ax: Axes | None = None, **measure: 
 
 
 def silhouette_bands(scores: ArrayLike, labels: ArrayLike, *, ax: Axes | None = None) -> Axes:
-    """Draw the result of `shoal.metrics.silhouette_samples`, without computing it again."""
+    """Draw the `scores` that `shoal.metrics.silhouette_samples` gave, as `silhouette` does."""
     values = np.asarray(as_numbers(scores, "scores"), np.float64)
     if values.ndim != 1 or not len(values):
         raise ValueError(f"scores must hold one number for each row, got shape {values.shape}")

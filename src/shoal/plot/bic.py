@@ -9,7 +9,10 @@ from shoal.plot.style import ACCENT, GRID, PALETTE, axes_or_new
 
 
 def bic_by_k(model: Any, *, ax: Axes | None = None) -> Axes:
-    """Draw the BIC of each count that a `GaussianMixture` or `fit_mixture` with "auto" tried."""
+    """Draw the BIC of each count that `n_components="auto"` tried.
+
+    `model` is the fitted `GaussianMixture`, or the result of `fit_mixture`.
+    """
     bics = getattr(model, "bics_", getattr(model, "bics", None))
     if not bics:
         raise ValueError('There are no criteria to draw: fit the model with n_components="auto"')

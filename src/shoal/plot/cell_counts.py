@@ -10,8 +10,11 @@ from shoal.plot.style import ACCENT, NOISE, PALETTE, axes_or_new
 
 
 def cell_weights(model: Any, *, ax: Axes | None = None) -> Axes:
-    """For a fitted `GridClustering`, or the result of `fit_grid`, draw the occupied cells from the
-    fullest down. A threshold at a bend of this curve parts the clusters from the background."""
+    """Draw the occupied cells of a grid, from the fullest down.
+
+    `model` is a fitted `GridClustering`, or the result of `fit_grid`. A threshold at a bend of this
+    curve parts the clusters from the background.
+    """
     result = getattr(model, "_result", model)
     if not isinstance(result, GridResult):
         raise ValueError("model must be a fitted GridClustering, or the result of fit_grid")

@@ -27,8 +27,8 @@ _KM_PER_DEGREE = 111.2
 def density_contours(
     model: Any, X: Any, *, names: Sequence[str] | None = None, ax: Axes | None = None
 ) -> Axes:
-    """Draw a fitted `DENCLUE`, or the result of `fit_denclue`, with the rows `X` that it was
-    fitted to: the density, a line at the noise density, the attractors and the clusters.
+    """Draw `model`, a fitted `DENCLUE`, or the result of `fit_denclue`, with the rows `X` that it
+    was fitted to: the density, a line at the noise density, the attractors and the clusters.
 
     Two columns and places give contours, and one column a curve. More columns give each cluster's
     densities as a strip. `names` labels the axes, by default with a frame's column names.

@@ -41,8 +41,9 @@ def blocks(
     """Draw X in order of cluster, with a border around each block.
 
     `model` is a fitted `CoClustering` or anything else with `row_labels_` and `column_labels_`. It
-    may also be the row labels, followed by `column_labels`. Names default to a frame's own. With
-    `diagonal`, each column cluster is moved under the row cluster in which it stands out.
+    may also be the row labels, followed by `column_labels`. `row_names` and `column_names` default
+    to a frame's own. With `diagonal`, each column cluster is moved under the row cluster in which
+    it stands out.
     """
     matrix = as_matrix(X)
     if not matrix.n_known:

@@ -19,10 +19,10 @@ _GAP = 0.25  # The share of the width that parts the branches
 
 
 def condensed_tree(model: Any, *, unit: str = "", ax: Axes | None = None) -> Axes:
-    """Draw the cluster tree of a fitted `HDBSCAN` or its result, with the chosen ones in color.
+    """Draw the cluster tree of HDBSCAN, with the chosen ones in color.
 
-    A cluster's width is its number of rows at that distance. Of a large tree, the largest
-    clusters are drawn.
+    `model` is the fitted `HDBSCAN` or its result. A cluster's width is its number of rows at that
+    distance. Of a large tree, the largest clusters are drawn.
     """
     result = getattr(model, "result_", model)
     tree: ClusterTree = result.tree

@@ -22,10 +22,10 @@ def k_distances(
     ax: Axes | None = None,
     **search: Any,
 ) -> Axes:
-    """Draw each point's distance to its k-th neighbor, sorted, with a line at `eps`.
+    """Draw each point's distance to its `k`-th neighbor, sorted, with a line at `eps`.
 
-    The points under the line are DBSCAN's core points at `min_samples=k`. "auto" is the
-    suggested eps, and None draws no line. Other keywords, such as `metric`, are those of
+    The points under the line are DBSCAN's core points at `min_samples=k`. "auto" is the suggested
+    eps, and None draws no line. The keywords in `search`, such as `metric`, are those of
     `shoal.k_distances`.
     """
     from shoal.density import eps as radius
@@ -44,7 +44,7 @@ def k_distance_curve(
     unit: str = "",
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the result of `shoal.k_distances`, without computing it again."""
+    """Draw the `distances` that `shoal.k_distances` gave for this `k`, with a line at any `eps`."""
     ascending = np.sort(np.asarray(distances, dtype=np.float64))
     finite = ascending[np.isfinite(ascending)]
     if not len(finite):

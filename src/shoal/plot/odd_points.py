@@ -20,9 +20,10 @@ def outliers(
     geographic: bool = False,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the rows as `clusters` does, in gray, and the flagged ones in color.
+    """Draw the rows as `clusters` does, in gray, and those that `is_outlier` flags in color.
 
-    `marks` writes a text beside some rows.
+    `marks` writes a text beside some rows. `names` labels the axes, by default with a frame's
+    column names.
     """
     flags = np.asarray(is_outlier, bool)
     view = points_in_view(X, flags.astype(np.intp), names, geographic)

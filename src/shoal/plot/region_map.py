@@ -35,10 +35,12 @@ def regions(
     geographic: bool | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw what a fitted `RegionDiscovery` or `fit_regions` found in the coordinates `X`.
+    """Draw regions over the coordinates `X`.
 
-    With one number a row in `values`, points are shaded by it, and otherwise colored by region.
-    `geographic` is by default whether that was the fit's metric.
+    `found` is a fitted `RegionDiscovery`, or the result of `fit_regions`. With one number a row in
+    `values`, points are shaded by it, and otherwise colored by region. `geographic` is by default
+    whether that was the fit's metric. `names` labels the axes and `value_name` the shades, by
+    default with a frame's column names.
     """
     result = getattr(found, "_result", found)
     metric = result.rows.metric.name

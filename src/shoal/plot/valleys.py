@@ -16,9 +16,10 @@ _MOST_NAMED = 30
 def reachability(
     model: Any, *, eps: float | None = None, unit: str = "", ax: Axes | None = None
 ) -> Axes:
-    """Draw the reachability in order, colored by cluster, for a fitted `OPTICS` or its result.
+    """Draw the reachability in order, colored by cluster.
 
-    `eps` draws a line at that level. Bars that run off the top are higher still, or infinite.
+    `model` is a fitted `OPTICS` or its result. `eps` draws a line at that level. Bars that run off
+    the top are higher still, or infinite.
     """
     suffix = "_" if hasattr(model, "get_params") else ""
     order, heights, labels = (

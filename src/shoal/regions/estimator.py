@@ -86,7 +86,7 @@ class RegionDiscovery(BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Find the regions of the coordinates X in which the values y are unusual."""
+        """Find the regions of the coordinates X in which the values `y` are unusual."""
         self._result = fit_regions(X, y, **self.get_params(deep=False))
         remember_features(self, X)
         self.labels_ = self._result.labels.copy()
@@ -96,6 +96,7 @@ class RegionDiscovery(BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit_predict(self, X: Any, y: Any) -> Indexes:
+        """Fit to the coordinates X and the values `y`, and give `labels_`."""
         return self.fit(X, y).labels_
 
     def predict(self, X: Any) -> Indexes:

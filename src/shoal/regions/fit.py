@@ -53,7 +53,10 @@ def fit_regions(
     random_state: RandomSource = None,
     n_jobs: int | None = None,
 ) -> RegionsResult:
-    """Find where the values are unusual. `shoal.RegionDiscovery` describes the parameters."""
+    """Find where the values are unusual. `shoal.RegionDiscovery` describes the settings.
+
+    `coordinates` has a row for each point, and `values` what `interest` needs for each.
+    """
     n_permutations = as_integer(n_permutations, "n_permutations", 0, 10**6)
     _check_settings(beta, method, alpha, n_permutations)
     fixed = None

@@ -109,10 +109,10 @@ class DistanceCheck:
 def check_distances(
     D: Any, *, triangles: bool = True, names: Names = None, n_jobs: int | None = None
 ) -> DistanceCheck:
-    """Examine a square or condensed matrix, in which NaN is unknown. Rounding is no fault.
+    """Examine a square or condensed matrix `D`, in which NaN is unknown. Rounding is no fault.
 
-    The triangle inequality is checked for every triple, in cubic time, unless `triangles` is
-    False. `names` name the points in the report, by default as a frame does.
+    The triangle inequality is checked for every triple, in cubic time, unless `triangles` is False.
+    `names` name the points in the report, by default as a frame does.
     """
     given = as_square(D, "D", 1)
     size = len(given)

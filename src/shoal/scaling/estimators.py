@@ -168,6 +168,7 @@ class MDS(_Scaling):
         init: ArrayLike | None = None,
         weights: ArrayLike | None = None,
     ) -> Floats:
+        """Fit, and give `embedding_`. `init` and `weights` are as for `fit`."""
         return self.fit(X, init=init, weights=weights).embedding_
 
     @property
@@ -241,6 +242,7 @@ class ClassicalMDS(_Scaling):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: object = None) -> Self:
+        """Map the rows of X."""
         result = fit_classical_mds(
             X,
             self.n_components,
@@ -257,6 +259,7 @@ class ClassicalMDS(_Scaling):
         return self
 
     def fit_transform(self, X: Any, y: object = None) -> Floats:
+        """Fit, and give `embedding_`."""
         return self.fit(X).embedding_
 
     def __sklearn_tags__(self) -> Any:

@@ -113,7 +113,11 @@ def fit_mds(
     names: Names = None,
     n_jobs: int | None = None,
 ) -> MDSResult:
-    """Map the rows of X. `shoal.MDS` describes the parameters; `names` are for errors."""
+    """Map the rows of X. `shoal.MDS` describes the parameters.
+
+    `weights` is a square or condensed matrix with a weight for each pair, where 0 leaves the pair
+    out. `names` name the points in errors.
+    """
     n_axes = as_integer(n_components, "n_components", 1, MOST_DIMENSIONS)
     if loss not in get_args(Loss):
         raise ValueError(f'loss must be "raw", "sammon" or "ordinal", got {loss!r}')
@@ -145,7 +149,10 @@ def stress_of(
     metric: MetricName = "euclidean",
     metric_params: Mapping[str, Any] | None = None,
 ) -> tuple[float, Floats]:
-    """The stress-1 of any map of the rows of X, as it is scaled, and each point's share of it."""
+    """The stress-1 of any map of the rows of X, as it is scaled, and each point's share of it.
+
+    `embedding` is the map, with a row of coordinates for each point.
+    """
     source = read_source(X, metric, metric_params, None)
     points = as_map(embedding, source.size, "embedding")
     require_room(source.size, 8)

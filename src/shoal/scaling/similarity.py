@@ -19,9 +19,10 @@ def similarities_to_distances(
 ) -> Floats:
     """A square matrix of distances with a zero diagonal. NaN stays NaN, and so does asymmetry.
 
-    With m for `maximum`, the similarity of a thing to itself, the methods give m - s, sqrt(m - s),
-    log(m / s) and m / s - 1. "inner" reads S as inner products or covariances, and gives
-    sqrt(s_ii + s_jj - s_ij - s_ji). By default m is `full_similarity(S)`. `names` are for errors.
+    `S` holds the similarities. With m for `maximum`, the similarity of a thing to itself, the
+    `method` "subtract" gives m - s, "sqrt" sqrt(m - s), "log" log(m / s) and "reciprocal" m / s -
+    1. "inner" reads S as inner products or covariances, and gives sqrt(s_ii + s_jj - s_ij - s_ji).
+    By default m is `full_similarity(S)`. `names` are for errors.
     """
     if method not in get_args(Conversion):
         raise ValueError(f"method must be one of {', '.join(get_args(Conversion))}; got {method!r}")

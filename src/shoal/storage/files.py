@@ -12,7 +12,7 @@ FilePath = str | os.PathLike[str]
 
 
 def save(model: object, path: FilePath) -> None:
-    """Write an estimator, or the result of a `fit_` function, to one file.
+    """Write `model`, an estimator or the result of a `fit_` function, to the file `path`.
 
     The file appears whole or not at all. A model that holds a function is refused.
     """
@@ -36,7 +36,7 @@ def write_model(model: object, file: BinaryIO) -> None:
 
 
 def load(path: FilePath) -> Any:
-    """Read a model that `save` or `--save` wrote, in this release or an earlier one."""
+    """Read the model that `save` or `--save` wrote to `path`, in this release or an earlier one."""
     return _read(path, as_result=False)
 
 

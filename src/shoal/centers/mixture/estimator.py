@@ -175,7 +175,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
             return self._mixture_for(X).aic(X)
 
     def sample(self, n_samples: int = 1) -> tuple[Floats, Indexes]:
-        """Random points, grouped by component, and the component of each."""
+        """`n_samples` random points, grouped by component, and the component of each."""
         check_is_fitted(self)
         return self._mixture().sample(n_samples, self.random_state)
 

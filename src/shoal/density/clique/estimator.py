@@ -70,7 +70,7 @@ class CLIQUE(PlacingEstimator):
         return list(self._result.all_clusters)
 
     def members(self, X: Any, cluster: int) -> Flags:
-        """Which points lie in `all_clusters_[cluster]`, whatever their labels."""
+        """Which points lie in number `cluster` of `all_clusters_`, whatever their labels."""
         check_features(self, X)
         inside: Flags = self._result.members(X, cluster)
         return inside

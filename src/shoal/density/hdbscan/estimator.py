@@ -131,7 +131,10 @@ class HDBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             return self.result_.predict(X)
 
     def dbscan_clustering(self, cut_distance: float, min_cluster_size: int = 5) -> Indexes:
-        """DBSCAN's clusters without their border points, for a radius just under the cut."""
+        """DBSCAN's clusters without their border points, for a radius just under `cut_distance`.
+
+        A cluster of fewer rows than `min_cluster_size` is noise.
+        """
         check_is_fitted(self)
         return self.result_.dbscan_clustering(cut_distance, min_cluster_size)
 

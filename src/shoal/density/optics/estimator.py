@@ -80,6 +80,7 @@ class OPTICS(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: object = None) -> Self:
+        """Order the rows of X, and extract the clusters."""
         check_neighbor_search(self.algorithm, self.leaf_size)
         check_memory(self.memory)
         result = fit_optics(

@@ -88,7 +88,10 @@ def fit_optics(
 def cluster_optics_dbscan(
     *, reachability: Floats, core_distances: Floats, ordering: Indexes, eps: float
 ) -> Indexes:
-    """Cut a fitted order at eps. The core points get DBSCAN's clusters."""
+    """Cut a fitted order at the level `eps`. The core points get DBSCAN's clusters.
+
+    `reachability`, `core_distances` and `ordering` are those attributes of a fitted `OPTICS`.
+    """
     order = _as_order(ordering, reachability, core_distances)
     # An infinite radius still does not reach the points that nothing reached.
     eps = min(_as_radius(eps, "eps"), np.finfo(float).max)
@@ -111,7 +114,11 @@ def cluster_optics_xi(
     xi: float = 0.05,
     predecessor_correction: bool = True,
 ) -> tuple[Indexes, Indexes]:
-    """The labels of a fitted order's innermost valleys, and the span of every valley."""
+    """The labels of a fitted order's innermost valleys, and the span of every valley.
+
+    `reachability`, `predecessor` and `ordering` are those attributes of a fitted `shoal.OPTICS`,
+    which describes the other parameters.
+    """
     order = _as_order(ordering, reachability, predecessor)
     rule = _steepness(len(order), min_samples, min_cluster_size, xi, predecessor_correction)
     valleys = find_valleys(np.asarray(reachability, float), np.asarray(predecessor), order, rule)

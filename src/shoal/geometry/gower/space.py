@@ -29,7 +29,7 @@ def gower(
     weights: Mapping[Any, float] | Sequence[float] | None = None,
     n_jobs: int | None = None,
 ) -> Floats:
-    """The square matrix of Gower's distances between a table's rows, from 0 to 1.
+    """The square matrix of Gower's distances between the rows of `table`, from 0 to 1.
 
     `kinds` and `weights` are dicts by column name, or lists. A kind is "interval", "ratio"
     (compared by logarithm), "ordinal", "nominal", "symmetric" or "asymmetric" (binary, where two

@@ -7,7 +7,9 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from shoal.density.denclue.estimator import DENCLUE
+from shoal.density.denclue.field import make_field, measure
 from shoal.density.denclue.fit import fit_denclue
+from shoal.engine.arrays import frozen
 from tests.reference import denclue as naive
 from tests.reference.grids import numbered
 from tests.shapes import labeled_shapes
@@ -180,3 +182,16 @@ def test_attractors_of_places_are_in_degrees_with_densities_per_square_km():
 def test_bad_settings_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         fit_denclue([[0], [1]], **options)
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize("d", [2, 3])
+def test_patches_give_the_height_and_the_step_across_a_wide_field(d):
+    rng = np.random.default_rng(d)
+    X = rng.random((9000, d)) * [70, 40, 3][:d] - 20
+    X[:2000] = X[:10].repeat(200, axis=0) + 0.3 * rng.normal(size=(2000, d))
+    weights, places = rng.uniform(0.5, 2, len(X)), X[::15] + 0.2
+    heights, steps = measure(make_field(frozen(X), weights), places)
+    terms = weights * np.exp(-cdist(places, X, "sqeuclidean") / 2)
+    assert_allclose(heights, terms.sum(axis=1), rtol=2e-5)
+    assert_allclose(steps, terms @ X / terms.sum(axis=1)[:, None] - places, atol=1e-3)

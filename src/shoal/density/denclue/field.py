@@ -12,7 +12,7 @@ from shoal.density.denclue.patches import CUTOFF, Patches, fit_patches, patch_at
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Integers
 from shoal.engine.exponential import exp
-from shoal.engine.kernel import helper, inline, kernel
+from shoal.engine.kernel import helper, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import first_bits, peek, scratch
 from shoal.geometry.formulas import as_rows
@@ -78,19 +78,21 @@ def _measure(
             heights[row] = height_at(density, places[row], steps[row])
 
 
-@inline
+@helper
 def height_at(density: Field, place: Floats, step: Floats) -> float:
     """The height at a place. `step` receives the way to the weighted mean of the points, which is
     also the gradient of the height's logarithm."""
     if len(density.patches.coefficients):
-        x, y = place[0], place[1] if len(place) == 2 else 0.0
-        patch = patch_at(density.patches, x, y)
+        d = len(place)
+        x, y, z = place[0], place[1] if d > 1 else 0.0, place[2] if d > 2 else 0.0
+        patch = patch_at(density.patches, x, y, z)
         if patch >= 0:
-            height, along_x, along_y = patch_value(density.patches, patch, x, y)
+            height, slopes = patch_value(density.patches, patch, x, y, z)
+            square = slopes[0] * slopes[0] + slopes[1] * slopes[1] + slopes[2] * slopes[2]
             # Beside far heavier points, the polynomial's error could outweigh the true height.
-            if along_x * along_x + along_y * along_y < _REACH * height * abs(height):
-                step[len(step) - 1] = along_y / height
-                step[0] = along_x / height
+            if square < _REACH * height * abs(height):
+                for axis in range(d):
+                    step[axis] = slopes[axis] / height
                 return height
     return _sum_near(density.sources, place, 0.0, step)
 

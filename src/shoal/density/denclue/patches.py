@@ -1,9 +1,12 @@
-"""The density in crowded parts of the plane, as one polynomial for each square of a bandwidth.
+"""The density in crowded parts of up to three dimensions, as a polynomial for each cell.
 
-A Gaussian is a product of one factor for each axis, and between two squares each factor is
-interpolated at Chebyshev nodes. So a square's points act only through their moments, and the cost
-of a density no longer depends on how many points lie near. A kernel errs by under 1e-6 of its
-peak. A line is a plane whose points all have a second coordinate of zero.
+A Gaussian is a product of one factor for each axis, and between two cells of a bandwidth each
+factor is interpolated at Chebyshev nodes. So a cell's points act only through their moments, and
+the cost of a density no longer depends on how many points lie near. A kernel errs by under 1e-6 of
+its peak. A line is a plane whose points all have a second coordinate of zero.
+
+Moments and coefficients are in sheets, one for each power of z, so a plane has a single one. A
+sheet holds a vector over the powers of y for each power of x.
 
 After Greengard and Strain (1991), "The fast Gauss transform", which uses Taylor series.
 """
@@ -21,94 +24,131 @@ from shoal.engine.pool import parallel
 from shoal.engine.scalar import peek, scratch
 
 CUTOFF = 6
+_SPAN = 2 * CUTOFF + 1
 _TERMS = 8
-_AREA = _TERMS * _TERMS
-_KEPT = 32
-_KEPT_AREA, _KEPT_PLACES = _KEPT * _AREA, 2 * _KEPT
-# Points for which a square's moments are kept, rather than summed anew for each use.
-_CROWDED = 6
-# Climbs also cross the squares around those with so many points. The first that fits is used.
+_SHEET = _TERMS * _TERMS
+_CUBE = _TERMS * _SHEET
+# The strides of `_add_product` that turn moments into powers along each axis.
+_ALONG_X, _ALONG_Y, _ALONG_Z = (1, _TERMS), (_TERMS, _TERMS), (1, _SHEET)
+# Partial sums are kept for this many cells along x, and in space along y too.
+_KEPT_X, _KEPT_Y = 32, 16
+# By the number of axes: the points for which a cell's moments are kept, rather than summed anew
+# for each use, and those that pay for the memory of one more patch.
+_CROWDED, _POINTS_PER_PATCH = {2: 6, 3: 12}, {2: 4, 3: 12}
+_SPARE_PATCHES = 2**14
+# Climbs also cross the cells around those with so many points. The first that fits is used.
 _BUSY = (2, 4, 8, 16, 32, 64)
-_POINTS_PER_PATCH, _SPARE_PATCHES = 4, 2**14
-# Farther out, floats cannot tell all the squares around one apart.
+# Farther out, floats cannot tell all the cells around one apart.
 _FARTHEST = 2.0**50
 
 
 class Patches(NamedTuple):
-    squares: Cells
-    coefficients: Floats  # For each square and power of x, a vector over the powers of y
+    cells: Cells
+    coefficients: Floats
+    size: int  # Of one cell's coefficients
 
 
 class _Sources(NamedTuple):
-    squares: Cells
-    starts: Indexes  # Where each square's points begin
-    offsets: Floats  # From the square's center
+    cells: Cells
+    starts: Indexes  # Where each cell's points begin
+    offsets: Floats  # From the cell's center
     weights: Floats
-    stored: Indexes  # Where a crowded square's moments begin, else -1
+    stored: Indexes  # Where a crowded cell's moments begin, else -1
     moments: Floats
+    size: int
+    transfers: Floats
+
+
+class _Kept(NamedTuple):
+    """Partial sums that neighboring patches share: strips, and after those stacks."""
+
+    sums: Floats
+    places: Floats  # For each, its cell's index, and whether any point adds to it
 
 
 def fit_patches(points: Floats, weights: Floats) -> Patches:
-    if points.shape[1] > 2:
-        return Patches(cells_at(np.empty((0, 2))), np.empty(0))
-    plane = np.zeros((len(points), 2))
-    plane[:, : points.shape[1]] = points
-    plane = frozen(plane)
-    squares, homes = occupied_cells(plane, np.zeros(2), 1.0)
+    if points.shape[1] > 3:
+        return Patches(cells_at(np.empty((0, 3))), np.empty(0), _CUBE)
+    if points.shape[1] == 1:
+        points = frozen(np.column_stack([points, np.zeros(len(points))]))
+    d, size = points.shape[1], _TERMS ** points.shape[1]
+    cells, homes = occupied_cells(points, np.zeros(d), 1.0)
     counts = np.bincount(homes)
-    is_near = np.abs(squares.indexes).max(axis=1) < _FARTHEST
-    is_crowded = is_near & (counts >= _CROWDED)
-    targets = _worth_a_patch(squares.indexes[is_near], counts[is_near])
+    is_near = np.abs(cells.indexes).max(axis=1) < _FARTHEST
+    is_crowded = is_near & (counts >= _CROWDED[d])
+    targets = _worth_a_patch(cells.indexes[is_near], counts[is_near])
 
     sources = _Sources(
-        squares,
+        cells,
         np.append(0, counts.cumsum()),
-        np.empty(plane.shape),
-        np.empty(len(plane)),
-        np.where(is_crowded, _AREA * (is_crowded.cumsum() - 1), -1),
-        aligned_empty(_AREA * int(is_crowded.sum()), np.float64),
+        np.empty(points.shape),
+        np.empty(len(points)),
+        np.where(is_crowded, size * (is_crowded.cumsum() - 1), -1),
+        aligned_empty(size * int(is_crowded.sum()), np.float64),
+        size,
+        _transfers(),
     )
-    _gather(plane, weights, homes, sources.starts.copy(), sources)
+    _gather(points, weights, homes, sources.starts.copy(), sources)
     parallel(_store_moments, len(counts), sources, grain=512)
-    patches = Patches(targets, aligned_empty(_AREA * len(targets.indexes), np.float64))
-    task = np.argsort(targets.indexes[:, 1], kind="stable"), sources, _transfers(), patches
-    parallel(_expand, len(targets.indexes), *task, grain=128, stage="estimating the density")
+    patches = Patches(targets, aligned_empty(size * len(targets.indexes), np.float64), size)
+    # Row by row, and in space in slabs that are narrow enough for their stacks to be kept.
+    slabs = targets.indexes[:, 0] // (_KEPT_X - 2 * CUTOFF)
+    order = np.lexsort((*targets.indexes.T, slabs) if d == 3 else targets.indexes.T)
+    n_kept = _KEPT_X * (1 + _KEPT_Y * (d == 3))
+
+    def expand(start: int, stop: int) -> None:
+        kept = _Kept(aligned_empty(n_kept * size, np.float64), np.full((n_kept, 4), np.inf))
+        _expand(order[start:stop], sources, kept, patches)
+
+    parallel(expand, len(order), grain=256, stage="estimating the density")
     return patches
 
 
-def _worth_a_patch(squares: Floats, counts: Indexes) -> Cells:
-    around = np.mgrid[-1:2, -1:2].reshape(2, -1).T
+def _worth_a_patch(indexes: Floats, counts: Indexes) -> Cells:
+    d = indexes.shape[1]
     for busy in _BUSY:
-        fringe = (squares[counts >= busy, None] + around).reshape(-1, 2)
-        targets, _ = occupied_cells(frozen(fringe), np.zeros(2), 1.0)
-        if len(targets.indexes) <= counts.sum() // _POINTS_PER_PATCH + _SPARE_PATCHES:
+        targets = cells_at(indexes[counts >= busy])
+        for step in np.eye(d):
+            targets = cells_at(np.concatenate([targets.indexes + k * step for k in (-1, 0, 1)]))
+        if len(targets.indexes) <= counts.sum() // _POINTS_PER_PATCH[d] + _SPARE_PATCHES:
             break
     return targets
 
 
 @inline
-def patch_at(patches: Patches, x: float, y: float) -> int:
-    index = scratch(2, np.float64)
-    index[0], index[1] = np.floor(x), np.floor(y)
-    return find_cell(patches.squares, index)
+def patch_at(patches: Patches, x: float, y: float, z: float) -> int:
+    return _cell_at(patches.cells, np.floor(x), np.floor(y), np.floor(z))
 
 
 @inline
-def patch_value(patches: Patches, patch: int, x: float, y: float) -> tuple[float, float, float]:
-    """The density and its two slopes."""
-    u, v = x - np.floor(x) - 0.5, y - np.floor(y) - 0.5
-    values = simd.load(patches.coefficients, (patch + 1) * _AREA - _TERMS, _TERMS)
-    slopes = simd.full(0.0, np.float64, _TERMS)
-    for power in range(_TERMS - 2, -1, -1):
-        slopes = simd.multiply_add(slopes, u, values)
-        row = simd.load(patches.coefficients, patch * _AREA + power * _TERMS, _TERMS)
-        values = simd.multiply_add(values, u, row)
+def patch_value(
+    patches: Patches, patch: int, x: float, y: float, z: float
+) -> tuple[float, tuple[float, float, float]]:
+    """The density and its three slopes."""
+    u, v, w = x - np.floor(x) - 0.5, y - np.floor(y) - 0.5, z - np.floor(z) - 0.5
+    zero = values = along_x = along_z = simd.full(0.0, np.float64, _TERMS)
+    for end in range((patch + 1) * patches.size, patch * patches.size, -_SHEET):
+        sheet, slopes = simd.load(patches.coefficients, end - _TERMS, _TERMS), zero
+        for line in range(2, _TERMS + 1):
+            slopes = simd.multiply_add(slopes, u, sheet)
+            row = simd.load(patches.coefficients, end - line * _TERMS, _TERMS)
+            sheet = simd.multiply_add(sheet, u, row)
+        along_x = simd.multiply_add(along_x, w, slopes)
+        along_z = simd.multiply_add(along_z, w, values)
+        values = simd.multiply_add(values, w, sheet)
     powers, derivatives = _powers(v)
-    return (
-        simd.total(values * powers),
-        simd.total(slopes * powers),
+    return simd.total(values * powers), (
+        simd.total(along_x * powers),
         simd.total(values * derivatives),
+        simd.total(along_z * powers),
     )
+
+
+@helper
+def _cell_at(cells: Cells, x: float, y: float, z: float) -> int:
+    index = scratch(3, np.float64)
+    index[0], index[1], index[2] = x, y, z
+    return find_cell(cells, index)
 
 
 @inline
@@ -128,7 +168,7 @@ def _powers(v: float) -> tuple[Any, Any]:
 
 @cache
 def _transfers() -> Floats:
-    """For each gap k between squares, T with exp(-(k + s - t)² / 2) ≈ Σ s^a T[a, b] t^b."""
+    """For each gap k between cells, T with exp(-(k + s - t)² / 2) ≈ Σ s^a T[a, b] t^b."""
     nodes = 0.5 * np.cos(np.pi * (np.arange(_TERMS) + 0.5) / _TERMS)
     inverse = np.linalg.inv(np.vander(nodes, increasing=True))
     gaps = np.arange(-CUTOFF, CUTOFF + 1)[:, None, None] + nodes[:, None] - nodes
@@ -137,80 +177,122 @@ def _transfers() -> Floats:
 
 
 @kernel
-def _gather(plane: Floats, weights: Floats, homes: Any, places: Indexes, sources: _Sources) -> None:
-    for row in range(len(plane)):
+def _gather(
+    points: Floats, weights: Floats, homes: Any, places: Indexes, sources: _Sources
+) -> None:
+    for row in range(len(points)):
         at = places[homes[row]]
         places[homes[row]] += 1
         sources.weights[at] = weights[row]
-        for axis in range(2):
-            sources.offsets[at, axis] = plane[row, axis] - np.floor(plane[row, axis]) - 0.5
+        for axis in range(points.shape[1]):
+            sources.offsets[at, axis] = points[row, axis] - np.floor(points[row, axis]) - 0.5
+
+
+@inline
+def _clear(values: Floats, start: int, size: int) -> None:
+    for at in range(start, start + size, _SHEET):
+        simd.store(values, at, simd.full(0.0, np.float64, _SHEET))
 
 
 @helper
-def _moments(sources: _Sources, square: int, moments: Floats, at: int) -> None:
-    for term in range(_AREA):
-        moments[at + term] = 0.0
-    for point in range(sources.starts[square], sources.starts[square + 1]):
-        row = _powers(sources.offsets[point, 1])[0] * sources.weights[point]
-        for power in range(_TERMS):
-            place = at + power * _TERMS
-            simd.store(moments, place, simd.load(moments, place, _TERMS) + row)
-            row = row * sources.offsets[point, 0]
+def _sum_moments(sources: _Sources, cell: int, moments: Floats, start: int) -> None:
+    _clear(moments, start, sources.size)
+    d = sources.offsets.shape[1]
+    for point in range(peek(sources.starts, cell), peek(sources.starts, cell + 1)):
+        x, z = peek(sources.offsets, d * point), peek(sources.offsets, d * point + d - 1)
+        first = _powers(peek(sources.offsets, d * point + 1))[0] * peek(sources.weights, point)
+        for sheet in range(start, start + sources.size, _SHEET):
+            row, first = first, first * z
+            for power in range(_TERMS):
+                at = sheet + power * _TERMS
+                simd.store(moments, at, simd.load(moments, at, _TERMS) + row)
+                row = row * x
 
 
 @kernel
 def _store_moments(start: int, stop: int, sources: _Sources) -> None:
-    for square in range(start, stop):
-        if sources.stored[square] >= 0:
-            _moments(sources, square, sources.moments, sources.stored[square])
+    for cell in range(start, stop):
+        if sources.stored[cell] >= 0:
+            _sum_moments(sources, cell, sources.moments, sources.stored[cell])
+
+
+@inline
+def _moments(sources: _Sources, x: float, y: float, z: float, spare: Floats) -> tuple[Floats, int]:
+    """An array, and where the cell's moments begin in it: -1 if it has no points."""
+    cell = _cell_at(sources.cells, x, y, z)
+    at = peek(sources.stored, cell) if cell >= 0 else -1
+    if cell < 0 or at >= 0:
+        return sources.moments, at
+    _sum_moments(sources, cell, spare, cell * 0)
+    return spare, 0
 
 
 @inline
 def _add_product(
-    total: Floats, left: Floats, at: int, down: int, across: int, right: Floats, right_at: int
+    total: Floats, to: int, left: Floats, at: int, right: Floats, of: int, strides: tuple[int, int]
 ) -> None:
-    """Add a product of two matrices. The left one has the strides `down` and `across`."""
+    """Add a product of two matrices. The first stride is between the lines of the left one, a
+    sheet, and is 1 to transpose it. The second is between the lines of the others."""
+    down, step = strides
+    across = _TERMS + 1 - down
     for line in range(_TERMS):
-        row = simd.load(total, line * _TERMS, _TERMS)
+        row = simd.load(total, to + line * step, _TERMS)
         for term in range(_TERMS):
             factor = peek(left, at + line * down + term * across)
-            row = simd.multiply_add(simd.load(right, right_at + term * _TERMS, _TERMS), factor, row)
-        simd.store(total, line * _TERMS, row)
+            row = simd.multiply_add(simd.load(right, of + term * step, _TERMS), factor, row)
+        simd.store(total, to + line * step, row)
+
+
+@inline
+def _claim(kept: _Kept, slot: int, size: int, x: float, y: float, z: float) -> bool:
+    """Empty the slot for this cell's sum and say so, unless it holds that sum already."""
+    places = kept.places
+    if places[slot, 0] == x and places[slot, 1] == y and places[slot, 2] == z:
+        return False
+    places[slot, 0], places[slot, 1], places[slot, 2], places[slot, 3] = x, y, z, 0.0
+    _clear(kept.sums, slot * size, size)
+    return True
 
 
 @helper
-def _strip(sources: _Sources, transfers: Floats, x: float, y: float, strip: Floats) -> None:
-    """The effect on row y of the squares in column x, as moments in x and powers of y."""
-    index, few = scratch(2, np.float64), scratch(_AREA, np.float64)
-    strip[:] = 0.0
-    for gap in range(2 * CUTOFF + 1):
-        index[0], index[1] = x, y + (gap - CUTOFF)
-        square = find_cell(sources.squares, index)
-        if square >= 0:
-            moments, at = sources.moments, sources.stored[square]
-            if at < 0:
-                moments, at = few, 0
-                _moments(sources, square, few, 0)
-            _add_product(strip, moments, at, _TERMS, 1, transfers, gap * _AREA)
+def _stack(sources: _Sources, kept: _Kept, x: float, y: float, z: float) -> int:
+    """Where the effect on level z of the cells above and below begins, or -1 if there is none.
+    It is in moments of x and y, and powers of z."""
+    slot = _KEPT_X * (1 + int(y) % _KEPT_Y) + int(x) % _KEPT_X
+    spare = scratch(_CUBE, np.float64)
+    for gap in range(_SPAN if _claim(kept, slot, sources.size, x, y, z) else 0):
+        moments, at = _moments(sources, x, y, z + (gap - CUTOFF), spare)
+        for line in range(0, _SHEET if at >= 0 else 0, _TERMS):
+            kept.places[slot, 3], to, transfer = 1.0, slot * _CUBE + line, gap * _SHEET
+            _add_product(kept.sums, to, sources.transfers, transfer, moments, at + line, _ALONG_Z)
+    return slot * _CUBE if kept.places[slot, 3] else -1
+
+
+@inline
+def _strip(sources: _Sources, kept: _Kept, x: float, y: float, z: float) -> int:
+    """Likewise for the effect on row y of all the cells at x, in moments of x only."""
+    slot, size, spare = int(x) % _KEPT_X, sources.size, scratch(_SHEET, np.float64)
+    for gap in range(_SPAN if _claim(kept, slot, size, x, y, z) else 0):
+        if size == _SHEET:
+            moments, at = _moments(sources, x, y + (gap - CUTOFF), z, spare)
+        else:
+            moments, at = kept.sums, _stack(sources, kept, x, y + (gap - CUTOFF), z)
+        for sheet in range(0, size if at >= 0 else 0, _SHEET):
+            kept.places[slot, 3], to, transfer = 1.0, slot * size + sheet, gap * _SHEET
+            _add_product(kept.sums, to, moments, at + sheet, sources.transfers, transfer, _ALONG_Y)
+    return slot * size if kept.places[slot, 3] else -1
 
 
 @kernel
-def _expand(
-    start: int, stop: int, order: Indexes, sources: _Sources, transfers: Floats, patches: Patches
-) -> None:
-    # Patches come row by row, so most of their strips are still here from the ones before.
-    strips, places = scratch(_KEPT_AREA, np.float64), scratch(_KEPT_PLACES, np.float64)
-    places[:] = np.inf
-    for patch in order[start:stop]:
-        total = patches.coefficients[patch * _AREA : (patch + 1) * _AREA]
-        total[:] = 0.0
-        for gap in range(2 * CUTOFF + 1):
-            x, y = (
-                patches.squares.indexes[patch, 0] + (gap - CUTOFF),
-                patches.squares.indexes[patch, 1],
-            )
-            slot = int(x) % _KEPT
-            if places[2 * slot] != x or places[2 * slot + 1] != y:
-                places[2 * slot], places[2 * slot + 1] = x, y
-                _strip(sources, transfers, x, y, strips[slot * _AREA : (slot + 1) * _AREA])
-            _add_product(total, transfers, gap * _AREA, 1, _TERMS, strips, slot * _AREA)
+def _expand(chosen: Indexes, sources: _Sources, kept: _Kept, patches: Patches) -> None:
+    size, total = patches.size, patches.coefficients
+    for patch in chosen:
+        index = patches.cells.indexes[patch]
+        _clear(total, patch * size, size)
+        for gap in range(_SPAN):
+            at = _strip(sources, kept, index[0] + (gap - CUTOFF), index[1], index[-1])
+            for sheet in range(0, size if at >= 0 else 0, _SHEET):
+                to, transfer = patch * size + sheet, gap * _SHEET
+                _add_product(
+                    total, to, sources.transfers, transfer, kept.sums, at + sheet, _ALONG_X
+                )

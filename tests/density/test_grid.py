@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 from sklearn.metrics import adjusted_rand_score
 
 from shoal.density.grid.fit import fit_grid
@@ -89,3 +92,14 @@ def test_too_many_columns_are_refused_but_constant_ones_do_not_count():
 def test_bad_settings_are_named(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         fit_grid([[0], [1]], **options)
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize(("d", "n", "spread"), [(4, 9000, 8), (5, 900, 40), (10, 900, 1.2)])
+def test_cells_in_many_columns_touch_as_their_indexes_say(d, n, spread):
+    X = np.floor(spread * np.random.default_rng(d).standard_t(2, (n, d)))
+    X[: n // 3] = np.floor(X[: n // 3] / spread)
+    ones, others = KDTree(X).query_pairs(1, p=np.inf, output_type="ndarray").T
+    graph = coo_array((np.ones(len(ones)), (ones, others)), (n, n))
+    expected = connected_components(graph, directed=False)[1]
+    assert fit_grid(X, 1, min_samples=1).labels.tolist() == naive.numbered(expected)

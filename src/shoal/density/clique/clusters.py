@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shoal.density.clique.units import RowSets, Units, intersect, weight_of
+from shoal.density.clique.units import RowSets, Units, weight_of
+from shoal.density.grid.bit_sets import intersect
 from shoal.density.grid.tally import Tally
 from shoal.engine.arrays import Floats, Indexes, Integers, frozen
 from shoal.engine.kernel import helper, kernel

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shoal.density.grid.bit_sets import intersect
 from shoal.density.grid.tally import Tally
 from shoal.engine.arrays import Floats, Indexes, Integers
 from shoal.engine.kernel import inline, kernel
@@ -102,14 +103,6 @@ def _weigh_candidates(
 
     parallel(task, len(items), grain=2048 // sets.bits.shape[1] + 1, stage="searching subspaces")
     return totals
-
-
-@inline
-def intersect(bits: Integers, lines: Indexes, shared: Integers) -> None:
-    shared[:] = -1
-    for line in lines:
-        for word in range(len(shared)):
-            shared[word] &= peek(bits, line * len(shared) + word)
 
 
 @inline

@@ -31,7 +31,7 @@ def column(values):
     return np.array(values, float)[:, None]
 
 
-@pytest.fixture(params=["as tuned", "tree", "rounds", "chain"])
+@pytest.fixture(params=["as tuned", "tree", "rounds", "scans", "chain"])
 def route(request, monkeypatch):
     """Sends small inputs down the paths that large ones take."""
     if request.param == "as tuned":
@@ -39,7 +39,9 @@ def route(request, monkeypatch):
     monkeypatch.setattr(budget, "_MOST_CELLS", 50)
     monkeypatch.setattr(contraction, "_FEWEST_ROWS", 3)
     monkeypatch.setattr(points, "_SMALLEST_REBUILT", 8)
-    monkeypatch.setattr(points, "_LEAST_ROUND_WORK", 0 if request.param == "rounds" else math.inf)
+    has_rounds = request.param in ("rounds", "scans")
+    monkeypatch.setattr(points, "_LEAST_ROUND_WORK", 0 if has_rounds else math.inf)
+    monkeypatch.setattr(points, "scan_work", lambda *_: 0 if request.param == "scans" else math.inf)
     cost = math.inf if request.param == "tree" else 0.0
     monkeypatch.setattr(
         points, "_other_cost", lambda forest, _: math.inf if forest.method >= WARD else cost
@@ -84,11 +86,30 @@ def test_every_stage_can_hand_on_to_the_next(method, monkeypatch):
     assert_allclose(linkage(X, method), hierarchy.linkage(X, method), rtol=1e-10)
 
 
-@pytest.mark.parametrize("route", ["rounds"], indirect=True)
+@pytest.mark.parametrize("route", ["rounds", "scans"], indirect=True)
 def test_ward_finishes_wherever_its_rounds_end(route):
     X = np.random.default_rng(0).random((150, 2))
     for n in range(10, 150):
         assert_allclose(linkage(X[:n], "ward"), hierarchy.linkage(X[:n], "ward"), rtol=1e-10)
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize("route", ["scans"], indirect=True)
+@pytest.mark.parametrize("method", ON_CENTERS)
+def test_scans_of_many_columns(route, method):
+    X = np.random.default_rng(0).random((500, 150))
+    assert_allclose(linkage(X, method), hierarchy.linkage(X, method), rtol=1e-10)
+    assert_array_equal(linkage(X > 0.5, method, n_jobs=1), linkage(X > 0.5, method, n_jobs=4))
+
+
+@pytest.mark.parametrize("method", ON_CENTERS)
+@pytest.mark.parametrize("shape", [(60, 10**8), (400, 30)])
+def test_sparse_rows_are_made_dense_only_if_that_is_smaller(method, shape):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(shape[0], 30)) * (rng.random((shape[0], 30)) < 0.24)
+    rows = csr_array(X)
+    rows.resize(shape)
+    assert_allclose(linkage(rows, method), hierarchy.linkage(X, method), rtol=1e-10)
 
 
 @pytest.mark.parametrize("method", NAMES)

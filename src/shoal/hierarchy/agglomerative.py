@@ -16,7 +16,7 @@ from shoal.geometry.space import Space
 from shoal.hierarchy.count import natural_count
 from shoal.hierarchy.cut import groups_after, subtree_heights
 from shoal.hierarchy.forest import finished_matrix, new_forest
-from shoal.hierarchy.linkage import link, linkage_space
+from shoal.hierarchy.linkage import dense_space, link, linkage_space
 from shoal.hierarchy.methods import SINGLE, WARD, method_code, title
 
 
@@ -93,6 +93,8 @@ def _link_along(connectivity: Any, space: Space, method: int) -> tuple[Floats, i
 
     if method >= WARD and space.metric.name == "precomputed":
         raise ValueError(f"{title(method)} with connectivity needs points, not distances")
+    if method >= WARD:
+        space = dense_space(space, method)
     graph = read_graph(connectivity, space)
     if method == SINGLE:
         return link(space_of(graph, space.size), method), graph.n_components

@@ -9,7 +9,7 @@ from shoal.engine.arrays import Floats
 from shoal.engine.memory import require_memory
 from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
-from shoal.geometry.checks import as_numbers, as_sparse_points, is_sparse
+from shoal.geometry.checks import as_numbers, is_sparse
 from shoal.geometry.lookalike import warn_of_distances
 from shoal.geometry.metric import Metric, MetricName, resolve_metric
 from shoal.geometry.space import Space
@@ -17,7 +17,7 @@ from shoal.geometry.spanning import spanning_tree
 from shoal.geometry.symmetry import require_symmetric
 from shoal.geometry.traces import space_without_traces
 from shoal.geometry.tree.space import TreeSpace
-from shoal.hierarchy.budget import pairs_fit
+from shoal.hierarchy.budget import center_bytes, pairs_fit
 from shoal.hierarchy.chain.run import merge_by_chain
 from shoal.hierarchy.forest import Forest, count_clusters, finished_matrix, merge_copies, new_forest
 from shoal.hierarchy.greedy.points import merge_points
@@ -84,13 +84,20 @@ def linkage_space(X: Any, method: int, metric: Metric) -> Space:
             f"{title(method)} needs the Euclidean metric, got "
             f"{metric.name!r}: use average linkage, or transform the points"
         )
-    if method >= WARD and is_sparse(X):
-        X = as_sparse_points(X)
-        job = f"{title(method)}, whose centers are dense,"
-        require_memory(32 * X.shape[0] * X.shape[1], job, "use average linkage, or fewer columns")
-        X = X.toarray()
     space = make_space(X, metric, min_rows=2)
     warn_of_distances(space.data)
+    return space
+
+
+def dense_space(space: Space, method: int) -> TreeSpace:
+    """The points in a form whose centers can move."""
+    if not isinstance(space, TreeSpace):
+        job = f"{title(method)}, whose centers are dense,"
+        require_memory(
+            center_bytes(*space.data.shape), job, "use average linkage, or fewer columns"
+        )
+        space = make_space(space.data.toarray())
+    assert isinstance(space, TreeSpace)
     return space
 
 
@@ -113,6 +120,9 @@ def _link_points(forest: Forest, space: Space) -> None:
     def rest_fits() -> bool:
         return pairs_fit(count_clusters(forest), space.size)
 
+    # Sparse rows take whichever is smaller: their triangle, or dense centers.
+    if forest.method >= WARD and 4 * space.size**2 > center_bytes(*space.data.shape):
+        space = dense_space(space, forest.method)
     if isinstance(space, TreeSpace):
         merge_copies(forest, space.rows)
         n_distinct = count_clusters(forest)
@@ -124,9 +134,9 @@ def _link_points(forest: Forest, space: Space) -> None:
         from shoal.hierarchy.sparse_tiles import with_quick_tiles
 
         space = with_quick_tiles(space)
-    if not rest_fits():
+    if forest.method < WARD and not rest_fits():
         merge_in_rounds(forest, space)
-    (merge_on_triangle if rest_fits() else merge_by_chain)(forest, space)
+    (merge_on_triangle if forest.method >= WARD or rest_fits() else merge_by_chain)(forest, space)
 
 
 def _require_every_pair(space: Space, job: str) -> None:

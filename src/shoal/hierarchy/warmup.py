@@ -24,6 +24,9 @@ def exercise() -> None:
     for X in (points, points @ rng.normal(size=(2, 20))):
         for method in ("ward", "average"):
             linkage(X, method)
+    # Rows that fill their columns, and so are scanned.
+    for n_columns in (12, 30):
+        linkage(rng.random((3000, n_columns)), "ward")
     linkage(pdist(points[:1500]), "average")
     space = make_space(points[:1000])
     merge_by_chain(new_forest(space.size, AVERAGE), space)

@@ -12,6 +12,7 @@ import numpy as np
 from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.progress import report
+from shoal.geometry.checks import densified
 from shoal.geometry.formulas import Rows, as_rows
 from shoal.geometry.space import Space
 from shoal.hierarchy.connectivity import Graph
@@ -51,7 +52,7 @@ class _Lists(NamedTuple):
 
 def merge_along(forest: Forest, space: Space, graph: Graph) -> None:
     size = space.size
-    points = space.data if forest.method >= WARD else frozen(np.empty((size, 0)))
+    points = frozen(densified(space.data) if forest.method >= WARD else np.empty((size, 0)))
     lists = _Lists(
         graph.ends.flatten(),
         np.empty(graph.ends.size, np.intp),

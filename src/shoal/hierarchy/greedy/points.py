@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 
-from shoal.engine.arrays import Floats
+from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.kernel import helper, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
@@ -25,16 +25,21 @@ from shoal.hierarchy.greedy.queue import (
     arrange,
     current_partner,
     drop_absorbed,
+    due_entries,
     mark_merged,
     new_queue,
     renew,
     renew_top,
     top,
 )
+from shoal.hierarchy.greedy.scan import scan_for_partners, scan_work
 from shoal.hierarchy.greedy.search import nearest
 from shoal.hierarchy.methods import WARD, overflow_error
 
-_ROWS_PER_COLUMN = 40
+# An index repays its building from this many rows, and so many more for each column.
+_FEWEST_ROWS, _ROWS_PER_COLUMN = 350, 40
+# A smaller triangle stays in the cache, and is that much quicker to update.
+_CACHED_ROWS = 2000
 _SEARCHES_PER_MERGE = 3
 _PROBES = 32
 _SMALLEST_REBUILT = 256
@@ -56,14 +61,23 @@ def merge_points(forest: Forest, space: TreeSpace) -> None:
     offsets = np.zeros((space.size, n_columns if forest.method >= WARD else 0))
     state = gauge, forest, offsets
     queue = new_queue(space.size, index.tree.leaves.order)
-    stride = count // _PROBES + 1
-    work = (
-        _find_partners(0, -(-count // stride), stride, 0.0, queue, index, *state) * stride / count
-    )
-    if work * _SEARCHES_PER_MERGE > _other_cost(forest, n_columns):
+    probes = np.arange(0, count, count // _PROBES + 1)
+    work = _find_partners(0, len(probes), probes, queue, index, *state) / len(probes)
+    scans = forest.method >= WARD and scan_work(index, count) < work
+    # Only Ward's rule lets the later searches share a scan too.
+    shared_work = scan_work(index, count) if scans and forest.method == WARD else work
+    if shared_work * _SEARCHES_PER_MERGE > _other_cost(forest, n_columns):
         return
-    grain = int(200_000 / work) + 1
-    parallel(_find_partners, count, 1, 0.0, queue, index, *state, grain=grain, stage="searching")
+
+    def renew_up_to(limit: float) -> None:
+        due = due_entries(queue, limit)
+        if scans:
+            scan_for_partners(due, queue, index, *state)
+        else:
+            task, grain = (due, queue, index, *state), int(100_000 / work) + 1
+            parallel(_find_partners, len(due), *task, grain=grain, stage="searching")
+
+    renew_up_to(0.0)
     is_yielding = forest.method == WARD
     while is_yielding and count > 1 and count * work > _LEAST_ROUND_WORK:
         limit = min(_ROUND_RANGE * float(queue.distances[:count].min()), sys.float_info.max)
@@ -76,8 +90,7 @@ def merge_points(forest: Forest, space: TreeSpace) -> None:
             index = rebuilt(index, forest)
         # Distances only grow, so the clusters that were far from all others can look later.
         sample = np.sort(queue.distances[: count : count // 256 + 1])
-        task = 1, float(sample[len(sample) // 3]), queue, index, *state
-        parallel(_find_partners, count, *task, grain=grain, stage="searching")
+        renew_up_to(float(sample[len(sample) // 3]))
     arrange(queue)
     while count > 1:
         indexed = len(index.tree.leaves.order)
@@ -102,7 +115,7 @@ def _may_pay(forest: Forest, space: TreeSpace) -> bool:
     if space.formula.code == formulas.HAMMING:
         return False
     count, n_columns = count_clusters(forest), space.rows.shape[1]
-    return count > _ROWS_PER_COLUMN * n_columns or not pairs_fit(count, space.size)
+    return count > _FEWEST_ROWS + _ROWS_PER_COLUMN * n_columns or not pairs_fit(count, space.size)
 
 
 def _other_cost(forest: Forest, n_columns: int) -> float:
@@ -111,7 +124,8 @@ def _other_cost(forest: Forest, n_columns: int) -> float:
     pair_cost = 0.4 + n_columns / 30
     if pairs_fit(count, size):
         # The members of all clusters are measured against each other however many are merged.
-        return 500 + count * (2 + pair_cost / 2 if forest.method >= WARD else 4)
+        update = min(1.3, (count / _CACHED_ROWS) ** 1.5)
+        return 100 + count * (2 * update + pair_cost / 2 if forest.method >= WARD else 3 * update)
     if forest.method >= WARD:
         return math.inf
     # Rounds start with a pass over all pairs, and then repeat more of it the larger the clusters.
@@ -132,8 +146,7 @@ def _first_index(forest: Forest, space: TreeSpace) -> tuple[Index, Gauge]:
 def _find_partners(
     start: int,
     stop: int,
-    stride: int,
-    limit: float,
+    entries: Indexes,
     queue: Queue,
     index: Index,
     gauge: Gauge,
@@ -141,12 +154,10 @@ def _find_partners(
     offsets: Floats,
 ) -> float:
     work = 0.0
-    for at in range(start * stride, stop * stride, stride):
-        cluster = queue.clusters[at] + 0
-        if queue.distances[at] <= limit and current_partner(queue, cluster) < 0:
-            found = nearest(index, gauge, forest, offsets, cluster)
-            renew(queue, at, found.partner, found.distance, forest.n_merges[0])
-            work += found.work
+    for at in entries[start:stop]:
+        found = nearest(index, gauge, forest, offsets, queue.clusters[at] + 0)
+        renew(queue, at, found.partner, found.distance, forest.n_merges[0])
+        work += found.work
     return work
 
 

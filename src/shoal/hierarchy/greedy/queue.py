@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.engine.arrays import Floats, Integers
+from shoal.engine.arrays import Floats, Indexes, Integers
 from shoal.engine.kernel import helper, inline, kernel
 
 # The columns of `Queue.states`. Times are counts of merges.
@@ -40,6 +40,21 @@ def drop_absorbed(queue: Queue) -> None:
         queue.distances[count], queue.clusters[count] = queue.distances[at], queue.clusters[at]
         count += queue.states[queue.clusters[at], _CHANGED] != _ABSORBED
     queue.length[0] = count
+
+
+def due_entries(queue: Queue, limit: float) -> Indexes:
+    """Those up to a distance that must look again."""
+    entries = np.empty(queue.length[0], np.intp)
+    return entries[: _list_due(queue, limit, entries)]
+
+
+@kernel
+def _list_due(queue: Queue, limit: float, entries: Indexes) -> int:
+    count = 0
+    for at in range(len(entries)):
+        entries[count] = at
+        count += queue.distances[at] <= limit and current_partner(queue, queue.clusters[at] + 0) < 0
+    return count
 
 
 @kernel

@@ -51,7 +51,6 @@ def nearest(index: Index, gauge: Gauge, forest: Forest, offsets: Floats, cluster
     for axis in range(n_axes):
         center[axis] = peek(leaves.tiles, batch.offset + axis * batch.stride + lane)
     own = index.lightness[batch.start + lane]
-    slack = (gauge.slack + 2 * index.drifts[-1]) / math.sqrt(own)
     partner, best, reach, work = -1, math.inf, math.inf, 100
     top = start_walk(nodes, batch.home, 1 << lane, stack)
     while top:
@@ -84,16 +83,17 @@ def nearest(index: Index, gauge: Gauge, forest: Forest, offsets: Floats, cluster
                 gap, pairs = _between(forest, gauge, leaves.rows, offsets, cluster, other, best)
                 work += 15 + pairs * (3 + width(leaves.rows))
                 if gap < best:
-                    partner, best, reach = other, gap, _reach(gauge, slack, gap)
+                    partner, best, reach = other, gap, value_within(index, gauge, own, gap)
                 near &= (values <= reach) & ~(1 << at)
     return Found(partner, best, work)
 
 
 @inline
-def _reach(gauge: Gauge, slack: float, radius: float) -> float:
-    """A value that the centers of no two clusters within the radius exceed."""
+def value_within(index: Index, gauge: Gauge, lightness: float, radius: float) -> float:
+    """A value that no center exceeds if it is within the radius of a cluster of this lightness."""
+    slack = (gauge.slack + 2 * index.drifts[-1]) / math.sqrt(lightness)
     if gauge.fold > SQUARED_EUCLIDEAN:
-        return radius * gauge.stretch + slack
+        return float(radius * gauge.stretch + slack)
     formula, code, n_columns, _, shrink, stretch, _ = gauge
     return outer_value(Gauge(formula, code, n_columns, False, shrink, stretch, slack), radius)
 

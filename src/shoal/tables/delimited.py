@@ -66,13 +66,13 @@ def first_line_widths(data: bytes, separator: str) -> dict[int, int]:
 def _split_strict(data: bytes, separator: str, width: int) -> Grid:
     n_breaks = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
     check_shape(n_breaks, width)
-    cells = pl.read_csv(
+    cells = pl.scan_csv(
         data,
         has_header=False,
         separator=separator,
         schema=text_schema(width),
         missing_columns="insert",
-    )
+    ).collect()
     lines = np.arange(1, cells.height + 1)
     if n_breaks + (not data.endswith(b"\n")) > cells.height:
         inner = cells.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True)))

@@ -16,6 +16,7 @@ import polars as pl
 from shoal.distributed.blocks import each_block, sent_once
 from shoal.distributed.extra import da, dask
 from shoal.engine.arrays import Flags, Floats, Indexes
+from shoal.engine.files import temporary_name
 
 _CELLS_PER_PIECE, _FEWEST_ROWS = 2**22, 2**14
 _POINT_TYPES = pl.Enum(["noise", "border", "core"])
@@ -129,10 +130,11 @@ def _write(
     with _reading(piece.path):
         frame = piece.scan().collect().hstack(new)
     # A task may die midway or run twice.
-    draft = Path(folder, f".{secrets.token_hex(6)}.part")
+    target = Path(folder, f"part-{index:0{len(str(len(pieces)))}}.parquet")
+    draft = temporary_name(target)
     with draft.open("xb") as file:
         frame.write_parquet(file)
-    draft.replace(Path(folder, f"part-{index:0{len(str(len(pieces)))}}.parquet"))
+    draft.replace(target)
     return np.ones(1, bool)
 
 
@@ -140,7 +142,7 @@ def _write(
 def whole_folder(path: str) -> Iterator[str]:
     """A hidden folder that becomes `path` if the block succeeds, and is removed otherwise."""
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".shoal-{secrets.token_hex(6)}.part")
+    draft = temporary_name(target)
     try:
         if target.exists() and (not target.is_dir() or any(target.iterdir())):
             raise ValueError(f"{path} exists and is not an empty folder. Choose another name.")

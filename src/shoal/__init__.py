@@ -1,12 +1,12 @@
 """Exact, fast clustering in linear memory.
 
-Each method is an estimator, with scikit-learn's `fit`, `get_params` and so on, and a plain `fit_`
-function that returns a frozen result and starts faster.
+Each method is an estimator, which also inherits scikit-learn's `get_params`, `fit_predict` and so
+on, and a plain `fit_` function that returns a frozen result and starts faster.
 
 Parameters
 ----------
-X : array, sparse matrix or frame
-    A row for each point. With `metric="precomputed"`, their distances.
+X : array-like
+    A row for each point or, for a method whose `metric` is "precomputed", their distances.
 y
     Ignored. Pipelines pass it.
 Z : array

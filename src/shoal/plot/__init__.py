@@ -2,6 +2,8 @@
 
 Parameters
 ----------
+X : array-like
+    The data that the model or the labels came from.
 labels : array
     Each row's cluster, as numbers or names. -1 is noise.
 geographic : bool

@@ -127,3 +127,7 @@ def test_high_zinc_follows_the_meuse(shoal, data_folder):
     inside = soil.filter(pl.col("cluster") == 0)
     assert inside["dist.m"].mean() < soil["dist.m"].mean() / 2
     assert np.ptp(inside["y"].to_numpy()) > 0.7 * np.ptp(soil["y"].to_numpy())
+
+
+def test_a_power_needs_the_minkowski_metric(shoal):
+    assert "Add --metric minkowski" in shoal("regions blobs.csv --value kind --p 3").err

@@ -45,6 +45,10 @@ class Input:
     truth: Annotated[str | None, text_option("COLUMN", "Known classes, to compare with.")] = None
     distances: Annotated[bool, Option("--distances", help="The file is a distance matrix.")] = False
 
+    def __post_init__(self) -> None:
+        if self.p is not None and self.metric != "minkowski":
+            raise ValueError("--p is the power of the minkowski metric. Add --metric minkowski.")
+
 
 @dataclass(frozen=True)
 class Dialect:

@@ -1,4 +1,4 @@
-"""The steps that commands share: check the paths, read, prepare, write, summarize."""
+"""A command's work on a table of points or distances: its options and its prepared rows."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -6,25 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from shoal.cli.labeling import Labeling, open_input
 from shoal.cli.options import Dialect, Input, Run, TableOutput, given, spelled_out
-from shoal.cli.outputs import Drawing, check_outputs, deliver, describe_output
 from shoal.cli.summary import Summary, describe_input
 from shoal.engine.arrays import Indexes
-from shoal.tables.destinations import Writer
 from shoal.tables.prepare import Prepared, Request, apply_recipe, prepare
-from shoal.tables.read import Sheet, read_sheet
 from shoal.tables.units import parse_length
-from shoal.tables.write import NewColumn, with_new_columns
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Labeling):
+    data: Prepared
     source: Input
     dialect: Dialect
-    run: Run
-    out: TableOutput
-    sheet: Sheet
-    data: Prepared
 
     @property
     def metric(self) -> dict[str, Any]:
@@ -93,23 +87,6 @@ class Job:
             options["seed"] = self.run.seed
         return spelled_out(command, self.source.file, options)
 
-    def finish(
-        self,
-        summary: Summary,
-        draw: Drawing,
-        new_columns: Mapping[str, NewColumn] | None = None,
-        files: Mapping[str, Writer] | None = None,
-    ) -> None:
-        """Write the outputs that were asked for, all or none, and then print the summary."""
-        tables = {}
-        if (path := self.out.output) is not None:
-            table = with_new_columns(
-                self.data.table, self.data.usable, new_columns or {}, self.out.verbatim
-            )
-            describe_output(summary, path, table, self.sheet)
-            tables[path] = table, self.sheet
-        deliver(self.run, summary, draw, tables, files or {})
-
 
 def start(
     source: Input,
@@ -127,10 +104,7 @@ def start(
     `files` are the command's further outputs.
     """
     out = out or TableOutput()
-    if source.p is not None and source.metric != "minkowski":
-        raise ValueError("--p is the power of the minkowski metric. Add --metric minkowski.")
-    check_outputs(source.file, out.output, run.plot, save, *files)
-    sheet = read_sheet(source.file, **dialect.as_keywords())
+    sheet = open_input(source.file, dialect, run, out, save, *files)
     if recipe is None:
         data = prepare(sheet, as_request(source, gives_distance))
     else:
@@ -139,9 +113,7 @@ def start(
         raise ValueError(
             "--save needs columns by which to place new rows, and distances have none."
         )
-    if out.output is not None:
-        with_new_columns(data.table, data.usable, {}).check_fit(out.output, sheet)
-    return Job(source, dialect, run, out, sheet, data)
+    return Job(run, out, sheet, data, source, dialect).checked()
 
 
 def as_request(source: Input, gives_distance: bool = False) -> Request:

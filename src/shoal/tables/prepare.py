@@ -18,18 +18,16 @@ from shoal.tables.numbers import categories, category_codes
 from shoal.tables.places import check_degrees, spherical_means
 from shoal.tables.read import Sheet
 from shoal.tables.scaling import Scaling, fit_scaling
-from shoal.tables.table import Table
+from shoal.tables.table import Table, UsableRows
 from shoal.tables.wording import counted, listed
 
 _Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
-class Prepared:
+class Prepared(UsableRows):
     """The usable rows of a table. Every array but `usable` has one entry per usable row."""
 
-    table: Table
-    usable: NDArray[np.bool_]
     # A float array: the scaled rows, or the matrix of distances. Under gower, a polars frame of
     # Float64 numbers and String categories, with null for a missing cell.
     points: Any

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from shoal.tables.names import words
 from shoal.tables.numbers import category_codes
-from shoal.tables.table import Table
+from shoal.tables.table import Table, UsableRows
 from shoal.tables.wording import counted, listed
 
 # What exports call each role, the likeliest first.
@@ -26,11 +25,11 @@ _NAME_ROLES = ("advertiser", "keyword")
 
 
 @dataclass(frozen=True)
-class SearchLog:
-    table: Table
+class SearchLog(UsableRows):
+    """Its usable rows are those that have both names."""
+
     columns: dict[str, str]  # The table's column for each role that has one
-    usable: NDArray[np.bool_]  # The rows that have both names
-    rows: pl.DataFrame  # Those rows, with a column for each role
+    rows: pl.DataFrame  # The usable rows, with a column for each role
     notes: list[str]
 
 
@@ -57,7 +56,7 @@ def read_search_log(table: Table, named: Mapping[str, str | None]) -> SearchLog:
         raise ValueError("No row has both an advertiser and a keyword. Name other columns.")
     if n_skipped := np.count_nonzero(~usable):
         notes.append(f"Left out {counted(int(n_skipped), 'row')} with no advertiser or no keyword.")
-    return SearchLog(table, columns, usable, rows.filter(usable), notes)
+    return SearchLog(table, usable, columns, rows.filter(usable), notes)
 
 
 def _usual_column(role: str, names: list[str]) -> str | None:

@@ -158,3 +158,11 @@ class Table:
             found.append(self.find(",".join(parts[:span]), option))
             parts = parts[span:]
         return list(dict.fromkeys(found))
+
+
+@dataclass(frozen=True)
+class UsableRows:
+    """A table, and which of its rows a method can use."""
+
+    table: Table
+    usable: NDArray[np.bool_]

@@ -18,7 +18,7 @@ def assign(
     dialect: Dialect,
 ) -> None:
     """Label the rows of FILE with the groups of a saved MODEL."""
-    from shoal.cli.groups.job import draw_groups
+    from shoal.cli.cluster.job import draw_groups
     from shoal.cli.job import start
     from shoal.cli.summary import describe_clusters
     from shoal.engine.threads import threads

@@ -31,7 +31,7 @@ def cluster(
     """Find the groups in FILE and label each row."""
     method = implied_method(settings) if method is None else method.lower()
     if scheduler is not None:
-        from shoal.cli.groups.distributed import run_distributed
+        from shoal.cli.cluster.distributed import run_distributed
 
         extras = {"save": save, "report": report, "diagnostic": diagnostic}
         return run_distributed(scheduler, method, settings, source, dialect, run, out, **extras)
@@ -40,7 +40,7 @@ def cluster(
         raise ValueError("--diagnostic changes what --plot draws. Add --plot FILE.png.")
     if chosen.metrics == ("manhattan",) and source.metric is None and not source.distances:
         source = replace(source, metric="manhattan")
-    from shoal.cli.groups.job import describe_clustering, draw_groups, model_writer
+    from shoal.cli.cluster.job import describe_clustering, draw_groups, model_writer
     from shoal.cli.job import start
 
     lengths = gives_length(settings)

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from shoal.cli.blocks.options import BlockSettings, MatrixInput
+from shoal.cli.cocluster.options import BlockSettings, MatrixInput
 from shoal.cli.input_options import text_option
 from shoal.cli.options import Dialect, Report, Run, TableOutput
 from shoal.cli.terminal import progress_bar
@@ -22,10 +22,10 @@ def cocluster(
 ) -> None:
     """Cluster the rows and the columns of a wide table, a sparse matrix or a log together."""
     settings.counts()
-    from shoal.cli.blocks.fit import find_blocks
-    from shoal.cli.blocks.input import read_block_input
-    from shoal.cli.blocks.output import BlockOutputs
-    from shoal.cli.blocks.summary import command_line, describe_blocks
+    from shoal.cli.cocluster.fit import find_blocks
+    from shoal.cli.cocluster.input import read_block_input
+    from shoal.cli.cocluster.output import BlockOutputs
+    from shoal.cli.cocluster.summary import command_line, describe_blocks
 
     outputs = BlockOutputs(out, column_output, run)
     outputs.check_paths(source.file, report)

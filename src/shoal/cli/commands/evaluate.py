@@ -18,7 +18,7 @@ def evaluate(
     """Judge the groups in a column of FILE. --plot draws the silhouettes."""
     if source.weight is not None:
         raise ValueError("The measures count each row once, and have no use for --weight.")
-    from shoal.cli.groups.evaluation import describe_evaluation, judge, labeled_job
+    from shoal.cli.evaluate import describe_evaluation, judge, labeled_job
 
     job, names, codes = labeled_job(source, dialect, run, out, labels)
     with progress_bar(run.quiet):

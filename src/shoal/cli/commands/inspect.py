@@ -15,6 +15,6 @@ def inspect(
     dialect: Dialect,
 ) -> None:
     """Show how FILE is read, and which columns would be used."""
-    from shoal.cli.inspection import inspect_file
+    from shoal.cli.inspect import inspect_file
 
     inspect_file(source, dialect).show(sys.stdout, as_json=json)

@@ -3,12 +3,12 @@
 import shlex
 from dataclasses import asdict, dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from shoal.cli.input_options import text_option
-from shoal.cli.options import Dialect, Input, Report, Run, TableOutput, given, spelled_out
+from shoal.cli.options import Dialect, Report, Run, TableOutput, given, spelled_out
 from shoal.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -49,18 +49,13 @@ def markets(
     dialect: Dialect,
 ) -> None:
     """Find the advertisers and keywords in LOG that form markets."""
-    from shoal.cli.job import Job
-    from shoal.cli.outputs import check_outputs
+    from shoal.cli.labeling import Labeling, open_input
     from shoal.cli.summary import describe_table
-    from shoal.tables.read import read_sheet
     from shoal.tables.search_log import read_search_log
-    from shoal.tables.write import with_new_columns
 
-    check_outputs(log, out.output, run.plot, save, report)
-    sheet = read_sheet(log, **dialect.as_keywords())
+    sheet = open_input(log, dialect, run, out, save, report)
     source = read_search_log(sheet.table(), asdict(columns))
-    if out.output is not None:
-        with_new_columns(source.table, source.usable, {}).check_fit(out.output, sheet)
+    labeling = Labeling(run, out, sheet, source).checked()
 
     from shoal.cli.markets.job import find
     from shoal.cli.markets.summary import describe_markets
@@ -77,16 +72,14 @@ def markets(
         example = found.model.log.advertisers[found.model.advertiser_markets.argmax()]
         summary.add("Saved", save, model=save)
         summary.add("Next", shlex.join(["shoal", "suggest", save, str(example)]))
-    # Finishing reads only the table and its usable rows, which a log has too.
-    job = Job(Input(log), dialect, run, out, sheet, cast(Any, source))
     new_columns = found.row_markets() if out.output else None
     draw = partial(_draw, found)
     files: dict[str, Writer] = {save: found.save} if save else {}
     if report:
         from shoal.cli.pages.markets import markets_page
 
-        files |= markets_page(report, job, found, draw, summary)
-    job.finish(summary, draw, new_columns, files)
+        files |= markets_page(report, run, found, draw, summary)
+    labeling.finish(summary, draw, new_columns, files)
 
 
 def _draw(found: "FoundMarkets", ax: "Axes") -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from shoal.cli.maps.options import MapSettings
+from shoal.cli.mds.options import MapSettings
 from shoal.cli.options import Dialect, Input, Report, Run, TableOutput
 from shoal.cli.terminal import progress_bar
 
@@ -27,9 +27,9 @@ def mds(
     """Place the rows of a table or a distance matrix on a map that keeps their distances."""
     if shepard and run.plot is None:
         raise ValueError("--shepard changes what --plot draws. Add --plot FILE.png.")
-    from shoal.cli.maps.fit import fit_map
-    from shoal.cli.maps.input import read_map_input
-    from shoal.cli.maps.summary import describe_map, draw_map
+    from shoal.cli.mds.fit import fit_map
+    from shoal.cli.mds.input import read_map_input
+    from shoal.cli.mds.summary import describe_map, draw_map
 
     with progress_bar(run.quiet):
         given = read_map_input(source, dialect, run, out, settings, [report])

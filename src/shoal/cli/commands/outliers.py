@@ -34,7 +34,7 @@ def outliers(
     if source.weight is not None and method in ("lof", "knn"):
         raise ValueError(f"--method {method} has no use for --weight; glosh and gmm take it.")
     from shoal.cli.job import start
-    from shoal.cli.odd_rows import describe_outliers, draw_outliers, find_outliers
+    from shoal.cli.outliers import describe_outliers, draw_outliers, find_outliers
 
     job = start(source, dialect, run, out, files=[report])
     with progress_bar(run.quiet):

@@ -41,9 +41,9 @@ def tree(
         raise ValueError(f'--method must be one of {", ".join(LINKAGES)}; got "{method}".')
     settings = Settings(k=k, height=height)
     chosen = find_method((method or "ward").lower(), settings, source)
-    from shoal.cli.groups.job import describe_clustering, model_writer
-    from shoal.cli.groups.tree import describe_merges, tree_writers
+    from shoal.cli.cluster.job import describe_clustering, model_writer
     from shoal.cli.job import start
+    from shoal.cli.tree import describe_merges, tree_writers
     from shoal.tables.write import check_table_format
 
     if merges:

@@ -26,7 +26,7 @@ _BY_COUNT = (
     "another."
 )
 _WHERE = ("In ", "Around ", "Across ", "Mostly in or near ", "Mostly far from land")
-# The automatic method tries several others in each run.
+# The automatic method fits many mixtures in each run.
 _WORK_OF_AUTO = 5
 _HOW_TO_READ = {
     "auto": "How far other methods, each run alone, find the same groups. The nearer a bar is to "

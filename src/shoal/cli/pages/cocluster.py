@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cli.blocks.fit import FoundBlocks
-from shoal.cli.blocks.options import BlockSettings
+from shoal.cli.cocluster.fit import FoundBlocks
+from shoal.cli.cocluster.options import BlockSettings
 from shoal.cli.options import Run
 from shoal.cli.pages.heat import heat_map
 from shoal.cli.pages.parts import MOST_CARDS, chart, report_file

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from shoal.cli.blocks.fit import FoundBlocks
+from shoal.cli.cocluster.fit import FoundBlocks
 from shoal.cli.pages.matrix import matrix_picture
 from shoal.cocluster.matrix import as_matrix
 from shoal.engine.arrays import Floats, Indexes

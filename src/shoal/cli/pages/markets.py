@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cli.job import Job
 from shoal.cli.markets.job import FoundMarkets
+from shoal.cli.options import Run
 from shoal.cli.outputs import Drawing
 from shoal.cli.pages.matrix import matrix_picture
 from shoal.cli.pages.parts import MOST_CARDS, MOST_KEYS, chart, report_file
@@ -41,7 +41,7 @@ _GUIDE = (
 
 
 def markets_page(
-    path: str, job: Job, found: FoundMarkets, draw: Drawing, summary: Summary
+    path: str, run: Run, found: FoundMarkets, draw: Drawing, summary: Summary
 ) -> dict[str, Writer]:
     model, facts, graph = found.model, summary.facts, found.model.log.graph
     count, (n_advertisers, n_keywords) = model.n_markets, graph.shape
@@ -56,12 +56,10 @@ def markets_page(
     def refit(kept: Indexes) -> Indexes:
         part = graph.among(kept, np.unique(graph.matrix[kept].indices))
         wanted = None if found.parameters["n_markets"] == "auto" else count
-        return find_markets(part, wanted, np.random.default_rng(job.run.seed))[0]
+        return find_markets(part, wanted, np.random.default_rng(run.seed))[0]
 
     labels = model.advertiser_markets
-    if count > 1 and (
-        tested := rerun(refit, labels, job.run, graph.n_pairs // 3 + 1, "advertisers")
-    ):
+    if count > 1 and (tested := rerun(refit, labels, run, graph.n_pairs // 3 + 1, "advertisers")):
         cards = [replace(card, verdict=tested.verdicts.get(at)) for at, card in enumerate(cards)]
         guide += tested.explanation
         lead.append(tested.in_brief)

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from shoal.cli.maps.fit import Map
-from shoal.cli.maps.input import MapInput
+from shoal.cli.mds.fit import Map
+from shoal.cli.mds.input import MapInput
 from shoal.cli.pages.parts import chart, report_file
 from shoal.cli.pages.scatter import Coloring
 from shoal.cli.summary import Summary

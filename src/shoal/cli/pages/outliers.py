@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from shoal.cli.job import Job
-from shoal.cli.odd_rows import Outliers
+from shoal.cli.outliers import Outliers
 from shoal.cli.pages.parts import chart, report_file, rows_used
 from shoal.cli.pages.scatter import has_places, picture_section, view_of_rows
 from shoal.cli.summary import Summary

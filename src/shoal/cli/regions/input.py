@@ -7,18 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.cli.job import Job, as_request
+from shoal.cli.labeling import open_input
 from shoal.cli.options import Dialect, Input, Run, TableOutput
-from shoal.cli.outputs import check_outputs
 from shoal.cli.regions.options import RegionSettings
 from shoal.tables.features import is_text, reason_to_leave_out
 from shoal.tables.names import words
 from shoal.tables.numbers import categories
 from shoal.tables.places import find_places
 from shoal.tables.prepare import prepare
-from shoal.tables.read import read_sheet
 from shoal.tables.table import Table
 from shoal.tables.wording import counted, listed, quoted
-from shoal.tables.write import with_new_columns
 
 _AXES = ({"x", "east", "easting"}, {"y", "north", "northing"})
 _AXIS_WORDS = {
@@ -51,9 +49,8 @@ def start_regions(
     geojson: str | None,
     report: str | None,
 ) -> tuple[Job, Values]:
-    """As `job.start`, but the features are coordinates, and a row needs a value to be usable."""
-    check_outputs(source.file, out.output, run.plot, geojson, report)
-    sheet = read_sheet(source.file, **dialect.as_keywords())
+    """The features are coordinates, and a row needs a value to be usable."""
+    sheet = open_input(source.file, dialect, run, out, geojson, report)
     table = sheet.table()
     names = table.find_all(settings.value, "--value")
     interest = settings.interest or _usual_interest(table, names)
@@ -76,9 +73,7 @@ def start_regions(
         rows = counted(int(np.sum(~is_present)), "row")
         data = data.only(is_present, f"{rows} not used, for lack of a value in {listed(names)}.")
     left_out = {name: "not a coordinate" for name in data.left_out if name not in names}
-    if out.output is not None:
-        with_new_columns(table, data.usable, {}).check_fit(out.output, sheet)
-    job = Job(source, dialect, run, out, sheet, replace(data, left_out=left_out))
+    job = Job(run, out, sheet, replace(data, left_out=left_out), source, dialect).checked()
     return job, Values(names, interest, array[data.usable])
 
 

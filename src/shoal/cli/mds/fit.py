@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cli.maps.input import MapInput
-from shoal.cli.maps.options import MapSettings
+from shoal.cli.mds.input import MapInput
+from shoal.cli.mds.options import MapSettings
 from shoal.engine.arrays import Floats
 from shoal.engine.threads import threads
 from shoal.scaling.classical import ClassicalResult, fit_classical_mds
@@ -38,12 +38,8 @@ class Map:
 def fit_map(given: MapInput, settings: MapSettings) -> Map:
     job, loss, count = given.job, settings.loss, settings.dimensions
     points, weights = job.data.points, job.data.weights
-    search: dict[str, Any] = {
-        "metric": job.data.metric,
-        "metric_params": None if job.source.p is None else {"p": job.source.p},
-    }
     names = given.check.names if given.check else given.names
-    common: dict[str, Any] = {"random_state": job.run.seed, "names": names, **search}
+    common: dict[str, Any] = {"random_state": job.run.seed, "names": names, **job.metric}
     with threads(job.run.threads):
         if loss != "classical":
             fit = fit_mds(points, count, loss=loss, weights=_pair_weights(weights), **common)
@@ -53,7 +49,7 @@ def fit_map(given: MapInput, settings: MapSettings) -> Map:
         result = fit_classical_mds(points, count, n_landmarks=settings.landmarks, **common)
         if len(points) > _MOST_POINTS_FOR_STRESS:
             return Map(result, given.names, loss, result.sample.stress1, None)
-        return Map(result, given.names, loss, *stress_of(points, result.embedding, **search))
+        return Map(result, given.names, loss, *stress_of(points, result.embedding, **job.metric))
 
 
 def _pair_weights(weights: Floats | None) -> Floats | None:

@@ -130,7 +130,7 @@ def _inspect(
                 "--scheduler needs. Convert it, or leave it out with --ignore or --columns."
             )
     sheet = Sheet(table.grid, table.decimal, declared_table=table)
-    return Job(source, Dialect(), run, out, sheet, prepare(sheet, request)), notes
+    return Job(run, out, sheet, prepare(sheet, request), source, Dialect()), notes
 
 
 def _cluster(

@@ -5,17 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shoal.cli.job import Job, as_request, start
-from shoal.cli.maps.options import MapSettings
+from shoal.cli.job import Job, as_request
+from shoal.cli.labeling import open_input
+from shoal.cli.mds.options import MapSettings
 from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
-from shoal.cli.outputs import check_outputs
 from shoal.scaling.distance_check import DistanceCheck, check_distances
 from shoal.scaling.similarity import full_similarity, similarities_to_distances
 from shoal.tables.matrix import Matrix
 from shoal.tables.prepare import Prepared, prepare
 from shoal.tables.proximities import find_proximities, matrix_names, read_proximities, row_names
-from shoal.tables.read import read_sheet
-from shoal.tables.write import with_new_columns
 
 # The check takes cubic time, and the map only quadratic.
 _MOST_POINTS_FOR_TRIANGLES = 2000
@@ -40,22 +38,18 @@ def read_map_input(
     if settings.similarities and is_declared:
         raise ValueError("A matrix holds --distances or --similarities. Give one of the two.")
     plain = {("file", source.file), ("distances", True), ("metric", "precomputed")}
-    if for_tables := [name for name, value in given(source).items() if (name, value) not in plain]:
-        if settings.similarities:
-            raise ValueError(f"--similarities has no use for {flag(for_tables[0])}. Drop it.")
-        return _checked(start(source, dialect, run, out, files=files), None, settings)
+    for_tables = [name for name, value in given(source).items() if (name, value) not in plain]
+    if settings.similarities and for_tables:
+        raise ValueError(f"--similarities has no use for {flag(for_tables[0])}. Drop it.")
 
-    check_outputs(source.file, out.output, run.plot, *files)
-    sheet = read_sheet(source.file, **dialect.as_keywords())
+    sheet = open_input(source.file, dialect, run, out, *files)
     matrix, notes = None, ["The file was read as a matrix. For points, give --metric euclidean."]
-    if is_declared or settings.similarities:
+    if not for_tables and (is_declared or settings.similarities):
         matrix, notes = read_proximities(sheet, settings.similarities), []
-    elif sheet.sparse is None:
+    elif not for_tables and sheet.sparse is None:
         matrix = find_proximities(sheet)
     data = prepare(sheet, as_request(source)) if matrix is None else _prepared(matrix, notes)
-    if out.output is not None:
-        with_new_columns(data.table, data.usable, {}).check_fit(out.output, sheet)
-    return _checked(Job(source, dialect, run, out, sheet, data), matrix, settings)
+    return _checked(Job(run, out, sheet, data, source, dialect).checked(), matrix, settings)
 
 
 def _prepared(matrix: Matrix, notes: list[str]) -> Prepared:

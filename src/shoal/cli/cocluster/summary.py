@@ -5,8 +5,8 @@ from typing import Any, cast
 
 import numpy as np
 
-from shoal.cli.blocks.fit import FoundBlocks
-from shoal.cli.blocks.options import BlockSettings, MatrixInput
+from shoal.cli.cocluster.fit import FoundBlocks
+from shoal.cli.cocluster.options import BlockSettings, MatrixInput
 from shoal.cli.options import Dialect, given, spelled_out
 from shoal.cli.summary import Summary, aligned, compare_with_truth, describe_table
 from shoal.cli.terminal import printable

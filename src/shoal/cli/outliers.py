@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 import shoal
-from shoal.cli.groups.job import coordinates_of
+from shoal.cli.cluster.job import coordinates_of
 from shoal.cli.job import Job
 from shoal.cli.methods import METHODS
 from shoal.cli.summary import Summary, aligned

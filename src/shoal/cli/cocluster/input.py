@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cli.blocks.options import MatrixInput
+from shoal.cli.cocluster.options import MatrixInput
 from shoal.cli.options import Dialect, flag, given
 from shoal.engine.arrays import Floats
 from shoal.engine.memory import require_memory

@@ -4,8 +4,8 @@ import warnings
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from shoal.cli.blocks.input import BlockInput
-from shoal.cli.blocks.options import BlockSettings
+from shoal.cli.cocluster.input import BlockInput
+from shoal.cli.cocluster.options import BlockSettings
 from shoal.cocluster.bound import squared_cost_bound
 from shoal.cocluster.fit import fit_coclustering
 from shoal.cocluster.losses import LOSSES

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from shoal.cli.blocks.fit import FoundBlocks
-from shoal.cli.blocks.input import BlockInput
+from shoal.cli.cocluster.fit import FoundBlocks
+from shoal.cli.cocluster.input import BlockInput
 from shoal.cli.options import Run, TableOutput
 from shoal.cli.outputs import check_outputs, deliver, describe_output
 from shoal.cli.summary import Summary

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shoal.cli.maps.fit import Map
-from shoal.cli.maps.input import MapInput
-from shoal.cli.maps.options import MapSettings
+from shoal.cli.mds.fit import Map
+from shoal.cli.mds.input import MapInput
+from shoal.cli.mds.options import MapSettings
 from shoal.cli.options import given
 from shoal.cli.summary import Summary
 from shoal.scaling.classical import ClassicalResult

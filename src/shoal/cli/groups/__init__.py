@@ -1,1 +1,0 @@
-"""The steps of `shoal cluster`, `tree`, `assign` and `evaluate`."""

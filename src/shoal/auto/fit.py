@@ -40,8 +40,10 @@ def fit_auto(
     sample_weight: ArrayLike | None = None,
     random_state: RandomSource = None,
     n_jobs: int | None = None,
+    rank_runners_up: bool = True,
 ) -> AutoResult:
-    """Cluster the rows of X. `shoal.AutoCluster` describes the parameters."""
+    """Cluster the rows of X. `shoal.AutoCluster` describes the parameters, but for
+    `rank_runners_up`, which saves time if it is off and changes no label."""
     count = None if n_clusters is None else as_integer(n_clusters, "n_clusters, unless it is None,")
     rng = as_generator(random_state)
     with threads(n_jobs), serial_blas():
@@ -58,7 +60,8 @@ def fit_auto(
             rows, shares = draw_rows(space, weights, rng)
             points = coordinates(space, rows)
             finding, chosen = _search_points(points, shares, count, rng)
-            rivals = rank_rivals(space, rows, points, shares, chosen, weights.sum(), rng)
+            if rank_runners_up:
+                rivals = rank_rivals(space, rows, points, shares, chosen, weights.sum(), rng)
         reference = Reference.of(space, rows)
         labels = number_by_first_row(_spread(space, reference, chosen))
     method, reason = explain(finding, count)

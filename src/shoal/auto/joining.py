@@ -50,7 +50,7 @@ def join_components(coverer: Coverer, mixture: Mixture, members: Indexes, doubt:
     if coverer.points.shape[1] > _MOST_SHAPE_AXES:
         for score, one, other in links:
             apart[one, other] = apart[other, one] = apart[one, other] or score > _PLAIN
-    heights, counts = mixture.evaluate(mixture.means)[1], np.bincount(members, minlength=k)
+    heights, counts = mixture.score_samples(mixture.means), np.bincount(members, minlength=k)
 
     def join(limit: float) -> tuple[Indexes, list[float]]:
         leaders, scores = np.arange(k), []

@@ -35,7 +35,7 @@ def density_peaks(graph: Neighbors, weights: Floats, points: Floats | None = Non
     ranks = np.argsort(np.argsort(heights, kind="stable"))
     uphill = (ranks[graph.rows] > ranks[:, None]) & (levels >= heights[:, None])
     parents = np.where(uphill.any(axis=1), graph.rows[own, uphill.argmax(axis=1)], own)
-    basins = number_by_first_row(connect(len(own), own, parents))
+    basins = number_by_first_row(connect(len(own), own, parents).astype(np.intp))
     tops = np.full(basins.max() + 1, -math.inf)
     np.maximum.at(tops, basins, heights)
     sources, targets, costs = cheapest_crossings(graph, basins, -levels)

@@ -1,5 +1,7 @@
 """Runs the usual single methods beside the choice, and ranks them by how well they agree."""
 
+from typing import Any
+
 import numpy as np
 
 from shoal.auto.graph import NEIGHBORS
@@ -9,7 +11,8 @@ from shoal.centers.kmeans import fit_kmeans
 from shoal.centers.medoids.fit import fit_kmedoids
 from shoal.centers.mixture.fit import fit_mixture
 from shoal.density.hdbscan.fit import fit_hdbscan
-from shoal.engine.arrays import Floats, Indexes, Integers
+from shoal.engine.arrays import Floats, Indexes, Integers, frozen
+from shoal.geometry.backings import make_space
 from shoal.geometry.copies import first_copies
 from shoal.geometry.metric import Metric
 from shoal.geometry.space import Space
@@ -17,8 +20,8 @@ from shoal.hierarchy.cut import cut_tree
 from shoal.hierarchy.linkage import linkage
 from shoal.metrics.external import adjusted_rand_score
 
-# Fewer for other metrics, where every distance among them is computed.
-_MOST_ROWS, _MOST_MEASURED_ROWS = 1500, 600
+# Fewer for other metrics, whose distances may be slow to compute.
+_MOST_ROWS, _MOST_MEASURED_ROWS = 1000, 600
 _SMALLEST_SHARE = 0.02
 
 
@@ -35,7 +38,7 @@ def rank_rivals(
     is_flat, some = space.metric == Metric(), rng.permutation(len(rows))
     count = min(max(shares.sum(), len(rows)), _MOST_ROWS if is_flat else _MOST_MEASURED_ROWS)
     some = some[in_proportion(shares[some], int(count), rng)]
-    rows, points, labels = rows[some], points[some], labels[some]
+    rows, points, labels = rows[some], frozen(points[some]), labels[some]
     n_distinct = len(np.unique(first_copies(points)))
     if n_distinct < 3:
         return ()
@@ -45,18 +48,21 @@ def rank_rivals(
         agreement = float(adjusted_rand_score(labels, theirs))
         found.append(Rival(method, settings, len(np.unique(theirs[theirs >= 0])), agreement))
 
-    data, metric = (points, "euclidean") if is_flat else (space.tile(rows, rows), "precomputed")
+    # On so few rows a matrix is as quick as a tree, and its kernels compile in far less time.
+    everyone = np.arange(len(rows))
+    distances = make_space(points).tile(everyone, everyone) if is_flat else space.tile(rows, rows)
+    given: dict[str, Any] = {"metric": "precomputed"}
     if k > 1 and is_flat:
-        enter("kmeans", {"k": k}, fit_kmeans(data, k, n_init=1, random_state=rng).labels)
-        enter("gmm", {"k": k}, fit_mixture(data, k, random_state=rng).labels)
+        enter("kmeans", {"k": k}, fit_kmeans(points, k, n_init=1, random_state=rng).labels)
+        enter("gmm", {"k": k}, fit_mixture(points, k, random_state=rng).labels)
     elif k > 1:
-        enter("kmedoids", {"k": k}, fit_kmedoids(data, k, metric=metric, random_state=rng).labels)
+        enter("kmedoids", {"k": k}, fit_kmedoids(distances, k, random_state=rng, **given).labels)
     if k > 1:
         rule = "ward" if is_flat else "average"
-        enter(rule, {"k": k}, cut_tree(linkage(data, rule, metric), k).ravel())
+        enter(rule, {"k": k}, cut_tree(linkage(distances, rule, **given), k).ravel())
     size = max(2, round(_SMALLEST_SHARE * len(rows)), min(5, len(rows) // 2))
     samples = min(size, NEIGHBORS)
-    theirs = fit_hdbscan(data, size, min_samples=samples, metric=metric).labels
+    theirs = fit_hdbscan(distances, size, min_samples=samples, **given).labels
     full_size = max(size, round(min(total, 2.0**53) * size / len(rows)))
     enter("hdbscan", {"min_cluster_size": full_size, "min_samples": samples}, theirs)
     return tuple(sorted(found, key=lambda rival: -rival.agreement))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shoal.engine.arrays import Floats, Indexes
+from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.geometry.checks import densified, is_sparse
 from shoal.geometry.space import Space
 from shoal.geometry.sphere import unit_vectors
@@ -51,9 +51,9 @@ def coordinates(space: Space, rows: Indexes) -> Floats:
     points = np.asarray(densified(points), float)
     points = points[:, points.min(axis=0) < points.max(axis=0)] / 2
     if not points.size:
-        return np.zeros((len(rows), 1))
+        return frozen(np.zeros((len(rows), 1)))
     points -= np.quantile(points, 0.5, axis=0, method="lower")
-    return np.asarray(np.ldexp(points, -math.frexp(np.abs(points).max())[1]))
+    return frozen(np.ldexp(points, -math.frexp(np.abs(points).max())[1]))
 
 
 def _view(space: Space, rows: Indexes) -> Any:

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 def auto(name: str, job: Job, settings: Settings) -> Clustering:
     require_rows(job, settings.k or 1, "-k", by_weight=False)
 
-    def fit(points: Any, weights: Floats | None) -> Any:
+    def fit(points: Any, weights: Floats | None, is_rerun: bool = True) -> Any:
         options = {**job.measure, "sample_weight": weights, "random_state": job.run.seed}
-        return fit_auto(points, settings.k, **options)
+        return fit_auto(points, settings.k, **options, rank_runners_up=not is_rerun)
 
-    found = fit(job.data.points, job.data.weights)
+    found = fit(job.data.points, job.data.weights, is_rerun=False)
     rivals: tuple[Rival, ...] = found.runners_up
     notes = [found.reason]
     if not found.has_groups and not settings.k:

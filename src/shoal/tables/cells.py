@@ -19,7 +19,17 @@ def as_text(cells: pl.Series) -> pl.Series:
 def is_blank(cells: pl.Series) -> NDArray[np.bool_]:
     if cells.dtype != pl.String:
         return cells.is_null().to_numpy()
-    return (cells.str.strip_chars() == "").fill_null(True).to_numpy()
+    # A cell that starts with a visible ASCII character is not, and comparing finds those quickly.
+    blank = ((cells < "!") | (cells > "\x7f")).fill_null(True).to_numpy(writable=True)
+    if blank.any():
+        blank[blank] = (cells.filter(blank).str.strip_chars() == "").fill_null(True).to_numpy()
+    return blank
+
+
+def normalized(cells: pl.Series) -> pl.Series:
+    """In Unicode's form NFKC. That is slow, so it is done once for each text that is not ASCII."""
+    others = cells.filter(cells.str.len_bytes() != cells.str.len_chars()).unique()
+    return cells.replace(others, others.str.normalize("NFKC")) if len(others) else cells
 
 
 def by_position(columns: list[pl.Series]) -> pl.DataFrame:

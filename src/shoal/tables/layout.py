@@ -64,7 +64,7 @@ def _repeats(header: list[str], body: Grid) -> NDArray[np.bool_]:
     for name, cells in zip(header, body.cells, strict=True):
         if not same.any():
             break
-        same &= (cells.fill_null("").str.strip_prefix("\ufeff") == name).to_numpy()
+        same &= cells.is_in([name, f"\ufeff{name}"]).fill_null(not name).to_numpy()
     return same
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from shoal.tables.cells import as_text
+from shoal.tables.cells import as_text, normalized
 
 _MISSING_CATEGORY = ["", "?", "--", "na", "n/a", "#n/a", "nan", "null", "<na>"]
 # "none" and "-" can name a category, but never a number.
@@ -69,7 +69,8 @@ def parse_numbers(cells: pl.Series, decimal: DecimalMark) -> Numbers:
         return Numbers(bare.to_numpy(), mark=decimal.mark)
     bare = text.str.strip_chars().cast(pl.Float64, strict=False)
     others = cells.filter(bare.is_null())
-    if _normalized(others.filter(others.str.contains(_EARLY_DIGIT))).str.contains(_AMOUNT).any():
+    possible = others.filter(others.str.contains(_EARLY_DIGIT)).unique()
+    if _plain(possible).str.contains(_AMOUNT).any():
         return _parse_amounts(cells, decimal)
     strays = np.flatnonzero(bare.is_null().to_numpy())[~is_missing_number(others)]
     return Numbers(bare.to_numpy(), strays, mark=decimal.mark)
@@ -97,13 +98,13 @@ def _parse_amounts(cells: pl.Series, decimal: DecimalMark) -> Numbers:
     return Numbers(values, strays, unit, mark or ".", ambiguous)
 
 
-def _normalized(cells: pl.Series) -> pl.Series:
-    text = cells.str.normalize("NFKC").str.strip_chars()
+def _plain(cells: pl.Series) -> pl.Series:
+    text = normalized(cells).str.strip_chars()
     return text.str.replace_many(["\u2212", "\u2013", "\u2019"], ["-", "-", "'"])
 
 
 def _split_amounts(cells: pl.Series) -> pl.DataFrame:
-    return _normalized(cells).str.extract_groups(_AMOUNT).struct.unnest()
+    return _plain(cells).str.extract_groups(_AMOUNT).struct.unnest()
 
 
 def _magnitudes(digits: pl.Series, mark: str) -> pl.Series:
@@ -156,9 +157,10 @@ def category_codes(cells: pl.Series) -> NDArray[np.float64]:
 
 def categories(cells: pl.Series) -> pl.Series:
     """The texts in the form in which they are compared, and null where the cell is missing."""
-    texts = cells.str.strip_chars().str.normalize("NFKC")
+    texts = normalized(cells.str.strip_chars())
     return texts.set(pl.Series(_is_among(cells, _MISSING_CATEGORY)), None)
 
 
 def _is_among(cells: pl.Series, markers: list[str]) -> NDArray[np.bool_]:
-    return cells.str.strip_chars().str.to_lowercase().is_in(markers).fill_null(True).to_numpy()
+    pattern = rf"(?i)^\s*(?:{'|'.join(map(pl.escape_regex, markers))})\s*$"
+    return cells.str.contains(pattern).fill_null(True).to_numpy()

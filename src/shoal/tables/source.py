@@ -83,6 +83,9 @@ def read_member(data: bytes, path: str, member: str, size: int = -1) -> bytes:
 
 
 def decode(data: bytes, path: str, encoding: str | None = None) -> Text:
+    # Most files need no decoding, which would copy them twice.
+    if not encoding and data.isascii() and b"\0" not in data[:1000]:
+        return Text(data, "UTF-8", needs_bom=False, notes=())
     try:
         text, found = (data.decode(encoding), encoding) if encoding else _detect(data)
     except LookupError:

@@ -4,16 +4,16 @@ from collections.abc import Callable
 from itertools import compress
 
 import numpy as np
-from scipy.sparse import block_array
-from scipy.sparse.csgraph import connected_components
 
 from shoal.engine.arrays import Indexes, Integers
 from shoal.engine.pool import parallel
 from shoal.engine.progress import outer_stage
+from shoal.geometry.union_find import connect
 from shoal.markets.graph import (
     ADVERTISERS,
     KEYWORDS,
     MOST_MARKETS,
+    SIDES,
     Graph,
     Labels,
     count_markets,
@@ -114,10 +114,11 @@ def _is_new(advertisers: Indexes, tried: Indexes, degrees: Integers) -> bool:
 
 def _components(graph: Graph) -> Labels:
     """The connected parts that have two advertisers or more, largest first."""
-    both_sides = block_array([[None, graph.matrix], [graph.matrix.T, None]], format="csr")
-    count, parts = connected_components(both_sides, connection="strong")
-    labels = parts[: graph.shape[0]], parts[graph.shape[0] :]
-    ranks = np.argsort(-market_sizes(labels[0], count), kind="stable").argsort()
+    count, ends = graph.shape[0], [graph.ends(side).astype(np.intp) for side in SIDES]
+    # A part is named for its first member, and so a keyword with no bidder for itself.
+    parts = connect(sum(graph.shape), ends[0], count + ends[1]).astype(np.intp)
+    labels = parts[:count], parts[count:]
+    ranks = np.argsort(-market_sizes(labels[0], len(parts)), kind="stable").argsort()
     return without_markets_under(renamed(labels, np.where(ranks < MOST_MARKETS, ranks, -1)), 2)
 
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from shoal.centers.kmeans import fit_kmeans
 from shoal.cocluster.spectral import directions, spectral_embedding
-from shoal.engine.arrays import Floats
+from shoal.engine.arrays import Floats, frozen
+from shoal.geometry.copies import first_copies
 from shoal.markets.graph import SIDES, Graph, Labels, count_markets, market_sizes, renamed, without
 from shoal.markets.merging import merges, saving
 from shoal.markets.votes import vote
@@ -102,7 +103,7 @@ def _clustered(graph: Graph, coordinates: Floats, rng: np.random.Generator) -> L
     trust = np.minimum(np.concatenate(graph.degrees), 10).astype(np.float64)
     sample = rng.choice(len(points), min(len(points), _ROWS_FOR_CENTERS), replace=False)
     sample = sample[trust[sample] > 0]
-    count = min(points.shape[1], len(np.unique(points[sample].round(3), axis=0)))
+    count = min(points.shape[1], len(np.unique(first_copies(frozen(points[sample].round(3))))))
     if count < 2:
         return _as_one(graph)
     centers = fit_kmeans(

@@ -16,7 +16,7 @@ from shoal.markets.profiles import fit_profiles
 from shoal.markets.votes import vote
 
 _HIDDEN_SHARE = 0.2
-_MOST_QUERIES = 2000
+_MOST_QUERIES = 1000
 _HEAD = 50
 _ROUNDS = 200
 # Equal weights count as this many hidden pairs, so that a small log cannot silence a scorer.

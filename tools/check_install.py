@@ -70,11 +70,18 @@ def check_outputs(folder):
     assert fitted == assigned, "The saved model puts the fitted rows in other groups"
 
 
+def check_mistake(environment):
+    command = [environment / "bin/shoal", "cluster", "--no-such-option"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.stderr.startswith("Error: "), done.stderr
+
+
 def main():
     with TemporaryDirectory() as name:
         environment, first, second = (Path(name, part) for part in ("venv", "first", "second"))
         install(environment, sys.argv[1:])
         check_files(environment)
+        check_mistake(environment)
         assert "[cache] data saved" in run_main_job(environment, first)
         check_outputs(first)
         assert "[cache] data saved" not in run_main_job(environment, second), "It compiled again"

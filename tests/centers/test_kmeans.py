@@ -317,6 +317,20 @@ def test_bad_input(options, message):
         fit_kmeans(**{"X": np.eye(3, 2), "n_clusters": 2, **options})
 
 
+@FITS
+@pytest.mark.parametrize("method", ["predict", "transform", "cost"])
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [(np.nan, "NaN at row 70"), (-np.inf, "infinity at row 70"), (1e200, "rescale")],
+)
+def test_bad_new_rows(fit, method, cell, message):
+    X = blobs(100, 3, 2)
+    result = fit(X, 2)
+    X[70, 2] = cell
+    with pytest.raises(ValueError, match=message):
+        getattr(result, method)(X)
+
+
 @pytest.mark.parametrize("kind", [KMeans, KMedians])
 def test_estimator_checks(kind):
     reason = "shuffling the rows renumbers the clusters"

@@ -9,6 +9,7 @@ from shoal.centers.kmeans import fit_kmeans
 from shoal.centers.means import line
 from shoal.centers.means.forms import as_table, make_points
 from shoal.centers.means.medians import Medians
+from shoal.centers.means.result import CentersResult
 from shoal.centers.means.sums import Means
 from tests.cases import tied_points
 from tests.reference.kmeans import costs_at, line_optimum, refit
@@ -92,3 +93,20 @@ def test_one_column_is_solved_optimally(seed, monkeypatch):
     optimum = pytest.approx(line_optimum(values.repeat(copies), k), rel=1e-7, abs=1e-9)
     assert fit_kmeans(values[:, None], k, sample_weight=copies).inertia == optimum
     assert fit_kmeans(values.repeat(copies)[:, None], k).inertia == optimum
+
+
+@POWERS
+@pytest.mark.parametrize("stray", [0, np.nan, 1e30])
+@pytest.mark.parametrize("seed", range(20))
+def test_new_rows_are_placed_as_defined(power, stray, seed):
+    rng = np.random.default_rng(seed)
+    n, k, d = rng.integers(1, 300), rng.integers(1, 40), rng.choice([1, 2, 7, 8, 13, 24, 101])
+    X = tied_points(rng, int(n), int(d)) * 1.0
+    centers = X[rng.integers(n, size=k)].astype(float)
+    X[rng.integers(n), rng.integers(d)] += stray
+    result = CentersResult(X[:0], centers, 0, 0, ["manhattan", "euclidean"][power - 1], True)
+    costs = costs_at(X, centers, power)
+    assert_array_equal(result.predict(X), costs.argmin(axis=1))
+    assert result.cost(X) == pytest.approx(costs.min(axis=1).sum())
+    assert_allclose(result.transform(X) ** power, costs, rtol=1e-10)
+    assert_array_equal(result.transform(X, in_float32=True), result.transform(X).astype(np.float32))

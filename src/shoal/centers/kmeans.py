@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shoal.centers.means import forms
+from shoal.centers.means.queries import Queries
 from shoal.centers.means.result import CentersResult
 from shoal.centers.means.search import Search
 from shoal.centers.means.seeding import plus_plus_seeds
@@ -89,9 +90,10 @@ class Step(NamedTuple):
 
 def lloyd_step(X: Any, centers: ArrayLike, sample_weight: ArrayLike | None = None) -> Step:
     """Assign a block of rows to the centers. Over blocks, sums / masses gives the next centers."""
-    points, inner = forms.prepare_queries(X, centers, "euclidean", sample_weight, False)
+    queries = Queries(X, centers, "euclidean")
+    points, inner = queries.points(sample_weight), queries.centers
     assignment, means = points.assignment(inner, once=True), Means(points, len(inner))
     means.follow(assignment, assignment.assign(inner))
     labels = assignment.row_labels()
-    inertia = forms.inertia(points, inner, labels)
+    inertia = float(points.weighted(points.costs(inner, labels)).sum())
     return Step(labels, means.sums(), means.masses().copy(), inertia)

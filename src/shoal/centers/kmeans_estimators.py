@@ -49,7 +49,7 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         """Each row's distance to every center."""
         with threads(self.n_jobs):
             model, table = self._model(X), _table(X)
-            return model.transform(table).astype(_dtype(table), copy=False)
+            return model.transform(table, in_float32=table.dtype == np.float32)
 
     def score(self, X: Any, y: object = None, sample_weight: ArrayLike | None = None) -> float:
         """The inertia of X at the fitted centers, negated."""
@@ -67,8 +67,8 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         """The result, whose centers keep all their digits, unless the user has set others."""
         check_features(self, X)
         shown = np.asarray(self.cluster_centers_)
-        if shown.dtype.kind == "f" and np.array_equal(
-            shown, self._result.centers.astype(shown.dtype)
+        if shown.dtype == np.float32 and np.array_equal(
+            shown, self._result.centers.astype(np.float32)
         ):
             return self._result
         return replace(self._result, centers=shown)

@@ -147,10 +147,14 @@ def _merge_cheapest(
     partners: Indexes,
     kept: Indexes,
 ) -> None:
-    for _ in range(len(centers) - len(kept)):
+    left = len(centers)
+    while left > len(kept):
         gone = 0
         for one in range(len(centers)):
             gone = one if prices[one] < prices[gone] else gone
+        if partners[gone] < 0:
+            _price(gone, centers, masses, absolute, prices, partners)
+            continue
         heir = partners[gone]
         if masses[gone] > masses[heir]:
             gone, heir = heir, gone
@@ -159,9 +163,11 @@ def _merge_cheapest(
             centers[heir, column] += share * (centers[gone, column] - centers[heir, column])
         masses[heir] += masses[gone]
         masses[gone], prices[gone] = -1, np.inf
+        left -= 1
+        # A merge makes no other one cheaper, so a price is looked at again only once it leads.
         for one in range(len(centers)):
-            if masses[one] >= 0 and (one == heir or partners[one] == gone or partners[one] == heir):
-                _price(one, centers, masses, absolute, prices, partners)
+            if one == heir or partners[one] == gone or partners[one] == heir:
+                partners[one] = -1
     count = 0
     for one in range(len(centers)):
         if masses[one] >= 0:

@@ -16,6 +16,8 @@ from shoal.geometry.formulas import Rows, width
 
 TILE = 64  # Rows that are assigned together: one bit set
 OCTET = 8
+# The codes of the costs. Only the first takes no missing cells.
+SQUARED, SQUARED_WITH_MISSING, ABSOLUTE = range(3)
 
 
 def padded(count: int, lanes: int) -> int:
@@ -63,12 +65,15 @@ def octet(rows: Rows, row: int, column: int) -> Any:
 
 
 @inline
-def fetch_row(rows: Rows, row: int) -> None:
-    """Start reading both ends of a row that will be needed soon."""
-    first, last = row * width(rows), (row + 1) * width(rows) - 1
+def fetch_cell(rows: Rows, row: int, column: int) -> None:
+    """Start reading a cell that will be needed soon."""
     if len(rows.wide):
-        prefetch(rows.wide, first)
-        prefetch(rows.wide, last)
+        prefetch(rows.wide, row * width(rows) + column)
     else:
-        prefetch(rows.narrow, first)
-        prefetch(rows.narrow, last)
+        prefetch(rows.narrow, row * width(rows) + column)
+
+
+@inline
+def fetch_row(rows: Rows, row: int) -> None:
+    fetch_cell(rows, row, 0 * row)
+    fetch_cell(rows, row, width(rows) - 1)

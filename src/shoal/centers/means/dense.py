@@ -1,5 +1,6 @@
 """Dense rows: their survey and their exact costs."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -15,17 +16,18 @@ from shoal.centers.means.cells import (
     padded,
     weight_of,
 )
+from shoal.centers.means.panels import write_costs
 from shoal.centers.means.points import Points
-from shoal.centers.means.tiled import TiledAssignment, code_of
-from shoal.centers.means.tiles import ABSOLUTE, SQUARED, costs_at_rows
+from shoal.centers.means.tiled import TiledAssignment
+from shoal.centers.means.tiles import costs_at_rows
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, Integers, aligned_empty, frozen
-from shoal.engine.kernel import inline, kernel
+from shoal.engine.arrays import Floats, Indexes, Integers, Reals, frozen
+from shoal.engine.kernel import kernel
+from shoal.engine.partial_store import store_lanes
 from shoal.engine.pool import parallel
-from shoal.engine.scalar import scratch
-from shoal.geometry.formulas import Rows, as_rows, cell, width
+from shoal.engine.scalar import first_bits
+from shoal.geometry.formulas import Rows, as_rows, width
 
-_LANES = 32
 _SURVEY_BLOCKS = 64
 _ORIGIN_SAMPLE = 15
 _SQUARES, _LARGEST, _MISSING = range(-3, 0)  # These follow the column sums in a block's survey
@@ -63,29 +65,53 @@ class DensePoints(Points):
     def costs(self, centers: Floats, labels: Integers) -> Floats:
         costs = np.empty(self.n_rows)
         arguments = (self.cells, centers, labels, self.absolute, costs)
-        parallel(_own_costs, self.n_rows, *arguments, grain=grain(2 + self.n_columns / 4))
+        parallel(own_costs, self.n_rows, *arguments, grain=grain(2 + self.n_columns / 4))
         return costs
 
     def all_costs(self, centers: Floats) -> Floats:
         costs = np.empty((self.n_rows, len(centers)))
-        lanes = padded(len(centers), _LANES)
-        by_column = aligned_empty(self.n_columns * lanes, np.float64).reshape(-1, lanes)
-        by_column[:, : len(centers)], by_column[:, len(centers) :] = centers.T, 0
-        arguments = (self.cells, by_column, code_of(self), costs)
-        parallel(_all_costs, self.n_rows, *arguments, grain=grain(8 + by_column.size / 16))
+        write_costs(self.data, centers, self.code, False, costs)
         return costs
 
     def trial_costs(self) -> Callable[[Indexes, Floats], None]:
         tiles = self.assignment(once=True).tiles
-        narrow = tiles.cells.transpose(0, 2, 1).copy().reshape(-1, self.n_columns)
-        if self.has_missing:
-            np.nan_to_num(narrow, copy=False)
         step = grain(4 * self.n_columns + 100) * 2
 
         def write(rows: Indexes, costs: Floats) -> None:
-            parallel(costs_at_rows, len(tiles.cells), tiles, rows, narrow, costs, grain=step)
+            narrow = tiles.cells[rows // TILE, :, rows % TILE]
+            if self.has_missing:
+                np.nan_to_num(narrow, copy=False)
+            parallel(costs_at_rows, len(tiles.cells), tiles, narrow, costs, grain=step)
 
         return write
+
+
+def unit_rows(rows: Reals) -> Floats | None:
+    """The rows scaled to length 1, or None if a squared length is no number, or out of range."""
+    units, outcomes = np.empty(rows.shape), []
+
+    def scale(start: int, stop: int) -> None:
+        outcomes.append(_scale_rows(start, stop, as_rows(rows), units))
+
+    parallel(scale, len(rows), grain=grain(8 + rows.shape[1] / 2))
+    return frozen(units) if all(outcomes) else None
+
+
+@kernel
+def _scale_rows(start: int, stop: int, data: Rows, units: Floats) -> bool:
+    n_columns = width(data)
+    for row in range(start, stop):
+        squares = simd.full(0, np.float64, OCTET)
+        for column in range(0, n_columns, OCTET):
+            cells = octet(data, row, column)
+            squares += cells * cells
+        length = math.sqrt(simd.total(squares))
+        if not 1e-120 < length < 1e120:
+            return False
+        for column in range(0, n_columns, OCTET):
+            lanes = first_bits(n_columns - column)
+            store_lanes(units, row * n_columns + column, lanes, octet(data, row, column) / length)
+    return True
 
 
 @kernel
@@ -120,7 +146,7 @@ def _survey(
 
 
 @kernel
-def _own_costs(
+def own_costs(
     start: int,
     stop: int,
     data: Rows,
@@ -136,47 +162,3 @@ def _own_costs(
             center = octet_at(centers, labels[row] * n_columns + column, n_columns - column)
             total += gap_costs(absolute, octet(data, row, column) - center)
         costs[row] = simd.total(total)
-
-
-@inline
-def _pair_costs(data: Rows, row: int, other: int, by_column: Floats, first: int, code: int) -> Any:
-    """Two rows' costs at a vector of centers."""
-    costs = other_costs = simd.full(0, np.float64, _LANES)
-    for column in range(width(data)):
-        centers = simd.load(by_column, column * by_column.shape[1] + first, _LANES)
-        gaps, other_gaps = centers - cell(data, row, column), centers - cell(data, other, column)
-        if code == SQUARED:
-            costs = simd.multiply_add(gaps, gaps, costs)
-            other_costs = simd.multiply_add(other_gaps, other_gaps, other_costs)
-        else:
-            costs += gap_costs(code == ABSOLUTE, gaps)
-            other_costs += gap_costs(code == ABSOLUTE, other_gaps)
-    return costs, other_costs
-
-
-@kernel
-def _all_costs(
-    start: int, stop: int, data: Rows, by_column: Floats, code: int, costs: Floats
-) -> None:
-    n_centers, tail = costs.shape[1], scratch(_LANES, np.float64)
-    for block in range(start, stop, TILE):
-        for first in range(0, n_centers, _LANES):
-            for row in range(block, min(block + TILE, stop), 2):
-                other = min(row + 1, stop - 1)
-                if code == SQUARED:
-                    pair = _pair_costs(data, row, other, by_column, first, SQUARED)
-                else:
-                    pair = _pair_costs(data, row, other, by_column, first, code)
-                _put(costs, row, first, pair[0], tail)
-                _put(costs, other, first, pair[1], tail)
-
-
-@inline
-def _put(costs: Floats, row: int, first: int, values: Any, tail: Floats) -> None:
-    if first + _LANES <= costs.shape[1]:
-        simd.store(costs, row * costs.shape[1] + first, values)
-    else:
-        simd.store(tail, 0, values)
-        line = costs[row, first:]
-        for lane in range(len(line)):
-            line[lane] = tail[lane]

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from shoal.centers.means.dense import DensePoints
+from shoal.centers.means.dense import DensePoints, unit_rows
 from shoal.centers.means.points import SPHERICAL, Points
 from shoal.centers.means.sparse import SparsePoints
-from shoal.engine.arrays import Floats, Integers
+from shoal.engine.arrays import Floats, frozen
 from shoal.engine.memory import require_memory
 from shoal.geometry import sphere
 from shoal.geometry.checks import (
     as_numbers,
     as_points,
     as_sparse_points,
-    as_weights,
+    check_finite,
     check_table_shape,
     densified,
     is_sparse,
@@ -45,10 +45,17 @@ def as_table(X: Any, allow_missing: bool, name: str = "X") -> Any:
 
 
 def make_points(table: Any, metric: str, weights: Floats | None, allow_missing: bool) -> Points:
+    return checked_points(inner_rows(table, metric), metric, weights, allow_missing)
+
+
+def inner_rows(table: Any, metric: str) -> Any:
+    """Users' rows as the loop takes them."""
     if is_sparse(table):
         require_centers(1, table.shape[1])
-    if metric in SPHERICAL:
-        table = unit_vectors(table, metric)
+    return unit_vectors(table, metric) if metric in SPHERICAL else table
+
+
+def checked_points(table: Any, metric: str, weights: Floats | None, allow_missing: bool) -> Points:
     kind = SparsePoints if is_sparse(table) else DensePoints
     points = kind(table, weights, metric)
     if (points.has_missing and not allow_missing) or points.largest == np.inf:
@@ -67,23 +74,12 @@ def require_centers(count: int, n_columns: int) -> None:
     require_memory(64 * (count + 2) * n_columns, job, "use fewer clusters or columns")
 
 
-def prepare_queries(
-    X: Any, centers: Any, metric: str, sample_weight: Any, allow_missing: bool
-) -> tuple[Points, Floats]:
-    """New rows and known centers, as the loop takes them."""
-    table, inner = as_table(X, allow_missing), inner_centers(centers, metric, "centers")
-    if table.shape[1] != (n_columns := np.shape(centers)[1]):
-        raise ValueError(f"X has {table.shape[1]} columns, but the centers have {n_columns}")
-    weights = as_weights(sample_weight, table.shape[0])
-    return make_points(table, metric, weights, allow_missing), inner
-
-
 def unit_vectors(table: Any, metric: str) -> Any:
     if metric == "geographic":
-        return sphere.unit_vectors(Metric(metric).prepare(as_points(densified(table))))
+        return frozen(sphere.unit_vectors(Metric(metric).prepare(as_points(densified(table)))))
     if not is_sparse(table):
-        rows = Metric(metric).prepare(as_points(table))
-        return rows / np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))[:, None]
+        units = unit_rows(table := as_numbers(table))
+        return unit_rows(Metric(metric).prepare(as_points(table))) if units is None else units
     rows = as_sparse_points(table).copy()
     sizes, largest = np.diff(rows.indptr), abs(rows).max(axis=1).toarray().ravel()
     refuse_directionless(largest == 0, metric)
@@ -93,11 +89,15 @@ def unit_vectors(table: Any, metric: str) -> Any:
 
 
 def inner_centers(centers: Any, metric: str, name: str) -> Floats:
-    """Users' centers as the loop takes them."""
-    checked = as_points(densified(centers), name)
-    if np.abs(checked).max() > np.float64(_GAPS[1]):
+    """Users' centers as the loop takes them. They may be the same array."""
+    inner = centers
+    if not (type(inner) is np.ndarray and inner.dtype == np.float64 and inner.flags.carray):
+        inner = as_numbers(densified(centers), name).astype(np.float64)
+    check_table_shape(inner.shape, name, 1)
+    if not -_GAPS[1] <= inner.min() <= inner.max() <= _GAPS[1]:
+        check_finite(inner, name)
         raise ValueError(f"{name} holds values whose squares are outside the range of float64")
-    return np.array(unit_vectors(checked, metric) if metric in SPHERICAL else checked, np.float64)
+    return np.array(unit_vectors(inner, metric)) if metric in SPHERICAL else inner
 
 
 def outer_centers(centers: Floats, metric: str) -> Floats:
@@ -107,15 +107,16 @@ def outer_centers(centers: Floats, metric: str) -> Floats:
 def distances(costs: Floats, metric: str) -> Floats:
     """The metric's distances for the loop's costs, which may be overwritten."""
     if metric == "geographic":
-        km: Floats = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(1, np.sqrt(costs) / 2))
-        return km
-    if metric == "euclidean":
+        costs = 2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(1, np.sqrt(costs) / 2))
+    elif metric == "euclidean":
         np.sqrt(costs, out=costs)
-    return costs / 2 if metric == "cosine" else costs
+    elif metric == "cosine":
+        costs /= 2
+    return costs
 
 
-def inertia(points: Points, centers: Floats, labels: Integers) -> float:
-    costs, metric = points.costs(centers, labels), points.metric
+def inertia(costs: Floats, weights: Floats | None, metric: str) -> float:
+    """From each row's cost in the loop, which may be overwritten."""
     if metric in SPHERICAL:
         costs = distances(costs, metric) ** (2 if metric == "geographic" else 1)
-    return float(points.weighted(costs).sum())
+    return float((costs if weights is None else costs * weights).sum())

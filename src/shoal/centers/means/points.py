@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from shoal.centers.means.cells import TILE, padded
+from shoal.centers.means.cells import ABSOLUTE, SQUARED, SQUARED_WITH_MISSING, TILE, padded
 from shoal.engine.arrays import Floats, Indexes, Integers, frozen
 
 SPHERICAL = ("cosine", "geographic")
@@ -68,6 +68,10 @@ class Points(ABC):
         self.n_rows: int = data.shape[0]
         self.n_columns: int = data.shape[1]
         self.kernel_weights = _NO_WEIGHTS if weights is None else frozen(weights)
+
+    @property
+    def code(self) -> int:
+        return ABSOLUTE if self.absolute else SQUARED_WITH_MISSING if self.has_missing else SQUARED
 
     def subset(self, rows: Indexes, weights: Floats | None) -> Self:
         return type(self)(self.data[rows], weights, self.metric)

@@ -12,7 +12,9 @@ from shoal.centers.means.seeding import draw_rows, sampling_shares
 from shoal.centers.means.sums import Means
 
 # Breaths that may fail. Sparse rows have no bounds to make a breath cheap.
-_MOST_FAILURES, _MOST_SPARSE_FAILURES = 18, 9
+_MOST_SPARSE_FAILURES = 9
+# The more clusters, the farther the first breaths already go beyond what restarts could find.
+_FEWEST_FAILURES, _FAILURES_TIMES_CLUSTERS = 7, 200
 _SUMMARY_FAILURES, _FAILURES_AFTER_SUMMARY = 60, 8
 _CELLS, _CELLS_PER_CLUSTER = 400, 24
 _ROUGH_TOLERANCE = 1e-4
@@ -23,7 +25,8 @@ def refined(lloyd: Lloyd, max_iter: int, tolerance: float, rng: np.random.Genera
     # Only the last run need be as fine as the user asks.
     rough = max(tolerance, _ROUGH_TOLERANCE * points.variance())
     is_dense = isinstance(points, DensePoints)
-    failures = min(1 + 4 * n_clusters // 3, _MOST_FAILURES if is_dense else _MOST_SPARSE_FAILURES)
+    most = max(_FEWEST_FAILURES, _FAILURES_TIMES_CLUSTERS // n_clusters)
+    failures = min(1 + 4 * n_clusters // 3, most if is_dense else min(most, _MOST_SPARSE_FAILURES))
     cells = _CELLS + _CELLS_PER_CLUSTER * n_clusters
     # The more rows a cell stands for, the less a finer summary and a longer search add to the time.
     thrift = points.n_rows // cells

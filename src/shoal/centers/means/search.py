@@ -125,7 +125,8 @@ class Search:
     def _result(self, solution: Solution) -> CentersResult:
         metric, cost = self._metric, solution.cost
         if self._points.on_sphere:
-            cost = forms.inertia(self._points, solution.centers, solution.labels)
+            costs = self._points.costs(solution.centers, solution.labels)
+            cost = forms.inertia(costs, self._points.weights, metric)
         centers = forms.outer_centers(solution.centers, metric)
         return CentersResult(
             solution.labels, centers, cost, solution.rounds, metric, self._allow_missing

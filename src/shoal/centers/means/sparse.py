@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.centers.means.cells import OCTET, TILE, gap_cost, gap_costs, grain, padded
+from shoal.centers.means.cells import OCTET, TILE, gap_cost, gap_costs, grain, octet_at, padded
 from shoal.centers.means.points import Assignment, Points
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Integers, aligned_empty, frozen
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.pool import parallel
-from shoal.engine.scalar import peek
+from shoal.engine.scalar import count_bits, peek
 
 _CANCELED = 1e-4  # A cost below this share of the center's cost at zero has lost digits
 _TIED = 1e-11
@@ -72,8 +72,9 @@ class SparsePoints(Points):
 
     def costs(self, centers: Floats, labels: Integers) -> Floats:
         costs = np.empty(self.n_rows)
-        at_zero = (np.abs(centers) if self.absolute else np.square(centers)).sum(axis=1)
-        summary = (at_zero, np.count_nonzero(centers, axis=1))
+        summary = np.empty(len(centers)), np.empty(len(centers), np.intp)
+        step = grain(self.n_columns / 4)
+        parallel(_summarize, len(centers), centers, self.absolute, *summary, grain=step)
         arguments = (self.stored, centers, *summary, labels, self.absolute, costs)
         parallel(_own_costs, self.n_rows, *arguments, grain=grain(2 * self.per_row))
         return costs
@@ -183,12 +184,17 @@ def _multiply(stored: Stored, row: int, table: _Table, first: int, costs: Any, o
         value, at = peek(stored.values, entry), peek(stored.columns, entry) * lanes + first
         own += value * value
         one = simd.multiply_add(simd.load(table.by_column, at, OCTET), value, one)
+        if octets == 1:
+            # Two sums take turns, so that an addition need not wait for the last.
+            one, two = two, one
         if octets > 1:
             two = simd.multiply_add(simd.load(table.by_column, at + 8, OCTET), value, two)
         if octets > 2:
             three = simd.multiply_add(simd.load(table.by_column, at + 16, OCTET), value, three)
         if octets > 3:
             four = simd.multiply_add(simd.load(table.by_column, at + 24, OCTET), value, four)
+    if octets == 1:
+        one += two
     for at in range(first, first + octets * OCTET, OCTET):
         simd.store(costs, at, own - 2 * one + simd.load(table.at_zero, at, OCTET))
         one, two, three = two, three, four
@@ -283,6 +289,19 @@ def _all_costs(
         for center in range(len(centers)):
             if costs[row, center] < _CANCELED * table.at_zero[center]:
                 costs[row, center] = _exact_cost(table.absolute, stored, row, centers[center])
+
+
+@kernel
+def _summarize(
+    start: int, stop: int, centers: Floats, absolute: bool, at_zero: Floats, nonzeros: Indexes
+) -> None:
+    n_columns = centers.shape[1]
+    for center in range(start, stop):
+        total, count = simd.full(0, np.float64, OCTET), 0
+        for column in range(0, n_columns, OCTET):
+            cells = octet_at(centers, center * n_columns + column, n_columns - column)
+            total, count = total + gap_costs(absolute, cells), count + count_bits(cells != 0)
+        at_zero[center], nonzeros[center] = simd.total(total), count
 
 
 @kernel

@@ -15,8 +15,9 @@ from shoal.centers.means.sparse import SparsePoints, Stored
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Integers, aligned_empty
 from shoal.engine.kernel import inline, kernel
+from shoal.engine.partial_store import store_lanes
 from shoal.engine.pool import parallel
-from shoal.engine.scalar import lowest_bit, peek, scratch, without_lowest
+from shoal.engine.scalar import first_bits, lowest_bit, peek, scratch, without_lowest
 from shoal.engine.threads import thread_count
 from shoal.geometry.formulas import Rows, as_rows
 
@@ -222,7 +223,6 @@ def _mean_octet(totals: Floats, cluster: int, column: int, mass: float, old: Any
 @kernel
 def _take_means(totals: Floats, records: Floats, on_sphere: bool, centers: Floats) -> float:
     n_columns, shift = centers.shape[1], simd.full(0, np.float64, OCTET)
-    tail = scratch(OCTET, np.float64)
     for cluster in range(len(centers)):
         if not records[cluster, _TOUCHED]:
             continue
@@ -246,10 +246,5 @@ def _take_means(totals: Floats, records: Floats, on_sphere: bool, centers: Float
             old = octet_at(centers, cluster * n_columns + column, n_columns - column)
             means = _mean_octet(totals, cluster, column, mass, old) * (1 / length)
             shift += (means - old) * (means - old)
-            if column + OCTET <= n_columns:
-                simd.store(center, column, means)
-            else:
-                simd.store(tail, 0, means)
-                for lane in range(n_columns - column):
-                    center[column + lane] = tail[lane]
+            store_lanes(center, column, first_bits(n_columns - column), means)
     return float(simd.total(shift))

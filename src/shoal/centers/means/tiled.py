@@ -1,6 +1,5 @@
 """The assignment of dense rows: keeps them in tiles of like rows, so that the bounds hold long."""
 
-import math
 from threading import get_ident
 from typing import Any
 
@@ -22,12 +21,6 @@ _FEWEST_BOUNDED_ROWS, _FEWEST_BOUNDED_CELLS = 512, 22_000
 _BOUNDS_PER_ROW, _BOUNDS_IN_ALL = 32, 2**26
 
 
-def code_of(points: Points) -> int:
-    if points.absolute:
-        return tiles.ABSOLUTE
-    return tiles.SQUARED_WITH_MISSING if points.has_missing else tiles.SQUARED
-
-
 class TiledAssignment(Assignment):
     def __init__(self, points: Points, reach: Floats | None, once: bool) -> None:
         super().__init__(points.n_rows)
@@ -37,12 +30,12 @@ class TiledAssignment(Assignment):
         largest = points.largest
         if reach is not None:
             largest = max(largest, np.abs(reach - points.origin).max())
-        self._scale = math.ldexp(1, min(1000, _TOP_EXPONENT - math.frexp(largest)[1]))
+        self._scale = tiles.scale_for(largest, _TOP_EXPONENT)
         cells = aligned_empty(len(self.rows) * points.n_columns, np.float32)
         self.tiles = tiles.Tiles(
             cells.reshape(-1, points.n_columns, TILE),
             np.empty(len(self.changed), np.float32),
-            code_of(points),
+            points.code,
         )
         self._fill()
         self._nearest = np.empty(len(self.rows) * self._may_bound, np.float32)

@@ -15,9 +15,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.centers.means.cells import OCTET, TILE, fetch_row, gap_cost, gap_costs, octet, octet_at
+from shoal.centers.means.cells import (
+    ABSOLUTE,
+    OCTET,
+    SQUARED,
+    SQUARED_WITH_MISSING,
+    TILE,
+    fetch_cell,
+    fetch_row,
+    gap_cost,
+    gap_costs,
+    octet,
+    octet_at,
+)
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, Integers, Reals
+from shoal.engine.arrays import Floats, Integers, Reals
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.scalar import (
     add_shared,
@@ -28,16 +40,17 @@ from shoal.engine.scalar import (
     scratch,
     without_lowest,
 )
+from shoal.engine.turning import SQUARE, store_turned
 from shoal.geometry.formulas import Rows, cell, width
 
-SQUARED, SQUARED_WITH_MISSING, ABSOLUTE = range(3)
 MOVED, MEASURED, OWNERS = range(3)  # The entries of a scan's tally
 BOUND_LANES = 16
 
 _ROUNDING = 2.0**-24
 _UNDERFLOW = 2.0**-50
 _SHRINK = 1 - 4 * _ROUNDING
-_BLOCK = TILE * OCTET
+_WIDE = 96  # From this many columns on, the processor does not foresee the reads of a band
+_BAND = 16  # Rows that are read side by side: they fill a cache line of each column
 
 
 class Tiles(NamedTuple):
@@ -46,27 +59,40 @@ class Tiles(NamedTuple):
     code: int
 
 
+def scale_for(largest: float, exponent: int) -> float:
+    """The power of two that brings `largest` just below 2**exponent."""
+    return math.ldexp(1, min(1000, exponent - math.frexp(largest)[1]))
+
+
 @kernel
 def fill_tiles(
     start: int, stop: int, tiles: Tiles, data: Rows, rows: Integers, origin: Floats, scale: float
-) -> None:
-    n_columns, block = width(data), scratch(_BLOCK, np.float32)
+) -> bool:
+    """Returns whether no cell is NaN."""
+    n_columns, square, present = width(data), scratch(SQUARE, np.float32), -1
     for tile in range(start, stop):
-        lengths = simd.full(0, np.float32, TILE)
         for place in range((tile + 1) * TILE, min(tile + 2, stop) * TILE):
             fetch_row(data, peek(rows, place))
-        for first in range(0, n_columns, OCTET):
-            shift = octet_at(origin, first, n_columns - first)
-            for lane in range(TILE):
-                gaps = octet(data, peek(rows, tile * TILE + lane), first) - shift
-                simd.store(block, lane * OCTET, simd.convert(gaps * scale, np.float32))
-            for column in range(first, min(first + OCTET, n_columns)):
-                line = tiles.cells[tile, column]
-                for lane in range(TILE):
-                    line[lane] = peek(block, lane * OCTET + column - first)
-                lengths += gap_costs(tiles.code == ABSOLUTE, simd.load(line, 0, TILE))
+        for band in range(0, TILE, _BAND):
+            for column in range(0, n_columns, OCTET):
+                shift = octet_at(origin, column, n_columns - column)
+                for first in range(band, band + _BAND, OCTET):
+                    for lane in range(OCTET):
+                        place = tile * TILE + first + lane
+                        if n_columns >= _WIDE:
+                            fetch_cell(data, peek(rows, min(place + _BAND, len(rows) - 1)), column)
+                        gaps = octet(data, peek(rows, place), column) - shift
+                        simd.store(square, lane * OCTET, simd.convert(gaps * scale, np.float32))
+                    at = (tile * n_columns + column) * TILE + first
+                    store_turned(tiles.cells, at, TILE, square, n_columns - column)
+        lengths = simd.full(0, np.float32, TILE)
+        for column in range(n_columns):
+            line = simd.load(tiles.cells, (tile * n_columns + column) * TILE, TILE)
+            lengths += gap_costs(tiles.code == ABSOLUTE, line)
+            present &= line == line
         longest = _distance(tiles.code, simd.largest(lengths))
         tiles.blurs[tile] = 3 * _ROUNDING * longest + _UNDERFLOW
+    return present == -1
 
 
 @kernel
@@ -132,14 +158,12 @@ def _pair_costs(tiles: Tiles, tile: int, centers: Any, one: int, other: int) -> 
 
 
 @kernel
-def costs_at_rows(
-    start: int, stop: int, tiles: Tiles, rows: Indexes, narrow: Reals, costs: Floats
-) -> None:
-    """Write the tiles' costs at a few of their own rows, which `narrow` holds."""
+def costs_at_rows(start: int, stop: int, tiles: Tiles, narrow: Reals, costs: Floats) -> None:
+    """Write the tiles' costs at a few centers, given in their units."""
     for tile in range(start, stop):
-        for one in range(0, len(rows), 2):
-            other = min(one + 1, len(rows) - 1)
-            first, second = _pair_costs(tiles, tile, narrow, rows[one], rows[other])
+        for one in range(0, len(narrow), 2):
+            other = min(one + 1, len(narrow) - 1)
+            first, second = _pair_costs(tiles, tile, narrow, one, other)
             simd.store(costs, one * costs.shape[1] + tile * TILE, simd.convert(first, costs))
             simd.store(costs, other * costs.shape[1] + tile * TILE, simd.convert(second, costs))
 

@@ -79,12 +79,24 @@ def test_large_input_ends_at_a_local_optimum(d, k, spread):
     assert_array_equal(again.medoid_indices, start)
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "cityblock", "hamming"])
 def test_sparse_rows_end_at_a_local_optimum(metric, route):
     X = random_array((700, 200), density=0.1, rng=0, format="csr")
     result = fit_kmedoids(X, 5, metric=metric, random_state=0)
     distances = cdist(X.toarray(), X.toarray(), metric) * (1 - np.eye(700))
     assert_no_swap_helps(result, distances, np.ones(700))
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock", "cosine"])
+@pytest.mark.parametrize("d", [2, 9, 130])
+def test_new_points_near_ties_are_placed_as_by_cdist(metric, d):
+    X, new = np.random.default_rng(d).integers(1, 9, (2, 700, d)) / 10
+    result = fit_kmedoids(X, 19, metric=metric, refine=False, random_state=0)
+    distances = cdist(new, result.centers, metric)
+    assert_array_equal(result.predict(new), distances.argmin(axis=1))
+    assert_allclose(result.transform(new), distances, rtol=1e-12)
+    assert_allclose(result.cost(new), distances.min(axis=1).sum(), rtol=1e-12)
 
 
 def test_remote_outliers_leave_no_rounding_behind(route):

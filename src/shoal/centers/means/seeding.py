@@ -5,6 +5,7 @@ weight and half by cost so that small remote groups are in it (Bachem, Lucic and
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -47,23 +48,32 @@ def plus_plus_seeds(
     n_trials = n_trials or 2 + int(math.log(count))
     size = _SAMPLE_ROWS + _SAMPLE_ROWS_PER_SEED * count
     if points.n_rows <= 2 * size:
-        return _greedy_seeds(points, count, rng, n_trials)
+        return _seeds_of(points, count, rng, n_trials)
     costs = points.weighted(points.costs(points.origin[None], np.zeros(points.n_rows, np.int32)))
     shares = sampling_shares(points, costs)
     rows, repeats = np.unique(draw_rows(shares, size, rng), return_counts=True)
     sample = points.subset(
         rows, points.weighted(np.ones(points.n_rows))[rows] * repeats / shares[rows]
     )
-    return rows[_greedy_seeds(sample, count, rng, n_trials)]
+    return rows[_seeds_of(sample, count, rng, n_trials)]
 
 
-def _greedy_seeds(points: Points, count: int, rng: np.random.Generator, n_trials: int) -> Indexes:
-    size = padded(points.n_rows, TILE)
-    weights = np.zeros(size)
-    weights[: points.n_rows] = (
-        1 if points.weights is None else points.weights / points.weights.max()
-    )
-    write_costs, costs = points.trial_costs(), np.zeros((n_trials, size))
+def _seeds_of(points: Points, count: int, rng: np.random.Generator, n_trials: int) -> Indexes:
+    weights = points.weighted(np.ones(points.n_rows))
+    return greedy_seeds(points.trial_costs(), weights, count, rng, n_trials)
+
+
+def greedy_seeds(
+    write_costs: Callable[[Indexes, Floats], None],
+    row_weights: Floats,
+    count: int,
+    rng: np.random.Generator,
+    n_trials: int,
+) -> Indexes:
+    """`write_costs` is as from `Points.trial_costs`. Once no cost is left, seeds repeat."""
+    size = padded(len(row_weights), TILE)
+    weights, costs = np.zeros(size), np.zeros((n_trials, size))
+    weights[: len(row_weights)] = row_weights / row_weights.max()
     nearest, totals = np.full(size, np.inf), np.empty(size // TILE)
     trials, seeds = draw_rows(weights, 1, rng).repeat(n_trials), np.empty(count, np.intp)
     for seed, draws in enumerate(1 - rng.random((count, n_trials))):

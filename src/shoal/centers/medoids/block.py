@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shoal.centers.means.cells import OCTET, octet_at
+from shoal.centers.means.seeding import greedy_seeds
 from shoal.centers.medoids.ledger import (
     LANES,
     MOST_WITHDRAWN,
@@ -23,23 +25,25 @@ from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, aligned_empty
 from shoal.engine.kernel import helper, kernel
 from shoal.engine.progress import report
-from shoal.engine.scalar import lowest_bit, peek
+from shoal.engine.scalar import first_bits, lowest_bit, peek, without_lowest
+from shoal.metrics.blocks import BLOCK
 
 # A swap must lower the cost by this share of it.
 TOLERANCE = 1e-13
 # Distances that a kernel reads before Python may handle Ctrl-C.
 _WORK_PER_CALL = 2**28
 _TEMPERATURES = 0.35, 0.07
-_DRAWS = 3
+_TRIALS = 3  # For each seed
 
 
 class _State(NamedTuple):
-    distances: Floats  # By point and candidate, with spare columns up to whole vectors
+    distances: Floats  # By point and candidate, with spare columns up to whole blocks
     weights: Floats
     medoids: Indexes  # As candidates
     barred: Floats  # Infinity for medoids and spare columns, else 0
     standing: Standing
     ledger: Floats
+    column: Floats  # The distances to one candidate
     moved: Indexes
     former: Standing  # Of the points that have moved
 
@@ -59,6 +63,7 @@ class Block:
             barred,
             Standing.blank(n),
             ledger,
+            np.empty(n),
             moved,
             Standing.blank(n),
         )
@@ -110,10 +115,12 @@ class Block:
 
 def seeded_medoids(distances: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Indexes:
     """Greedy k-means++ on a square block."""
-    medoids = np.empty(k, np.intp)
-    _seed(distances, weights, rng.random((k, _DRAWS)), np.full(len(weights), math.inf), medoids)
-    # Where it ran out of distinct points, it gave -1.
-    return topped_up(medoids, k, len(weights))
+    n = len(weights)
+
+    def write_costs(trials: Indexes, costs: Floats) -> None:
+        costs[:, :n] = distances.take(trials, axis=0)[:, :n]
+
+    return topped_up(greedy_seeds(write_costs, weights, k, rng, _TRIALS), k, n)
 
 
 def topped_up(chosen: Indexes, count: int, size: int) -> Indexes:
@@ -135,7 +142,7 @@ def _descend(state: _State, at: int) -> int:
     """Go on from a candidate. Returns where to resume, or -1 at a local optimum."""
     (n, width), k = state.distances.shape, len(state.medoids)
     # The best of a window is taken, which costs about as much to search as a swap to enter.
-    window = min(width, (n * width // (k * k) + 1) * LANES)
+    window = min(width, (n * width // (8 * k * k) + 1) * BLOCK)
     cost = _cost(state)
     work = fruitless = 0
     bar = -TOLERANCE * cost
@@ -143,17 +150,17 @@ def _descend(state: _State, at: int) -> int:
         if work > _WORK_PER_CALL:
             return at
         best, least = -1, bar
-        for _ in range(0, window, LANES):
-            changes = best_changes(state.ledger, at) + simd.load(state.barred, at, LANES)
+        for _ in range(0, window, BLOCK):
+            changes = best_changes(state.ledger, at, simd.load(state.barred, at, BLOCK))
             if changes < least:
                 least = simd.smallest(changes)
                 best = at + lowest_bit(changes == least)
-            at = (at + LANES) % width
+            at = (at + BLOCK) % width
         fruitless += window
         if best >= 0:
             slot = best_to_drop(state.ledger, best)
-            change = _change(state, slot, best)
-            if change < -TOLERANCE * cost:
+            _take_column(state, best)
+            if _change(state, slot) < -TOLERANCE * cost:
                 work += (_swap(state, slot, best) + k) * width
                 cost = _cost(state)
                 bar = -TOLERANCE * cost
@@ -170,42 +177,54 @@ def _wander(state: _State, allowances: Floats) -> None:
     width = state.distances.shape[1]
     for start in range(0, allowances.size, LANES):
         at = start % width
-        changes = best_changes(state.ledger, at) + simd.load(state.barred, at, LANES)
+        changes = best_changes(state.ledger, at, simd.load(state.barred, at, LANES))
         margins = changes - simd.load(allowances, start, LANES)
         if margins < 0:
             candidate = at + lowest_bit(margins == simd.smallest(margins))
+            _take_column(state, candidate)
             _swap(state, best_to_drop(state.ledger, candidate), candidate)
 
 
 @helper
-def _change(state: _State, slot: int, candidate: int) -> float:
-    nearest, first, second, _ = state.standing
-    change = 0.0
-    for point, weight in enumerate(state.weights):
-        staying = second[point] if nearest[point] == slot else first[point]
-        change += weight * (min(staying, state.distances[point, candidate]) - first[point])
-    return change
+def _take_column(state: _State, candidate: int) -> None:
+    width = state.distances.shape[1]
+    for point in range(len(state.column)):
+        state.column[point] = peek(state.distances, point * width + candidate)
+
+
+@helper
+def _change(state: _State, slot: int) -> float:
+    """If the candidate whose column was taken replaces a medoid."""
+    (nearest, first, second, _), n = state.standing, len(state.weights)
+    change = simd.full(0, first, OCTET)
+    for at in range(0, n, OCTET):
+        firsts, is_bereft = octet_at(first, at, n - at), octet_at(nearest, at, n - at) == slot
+        staying = simd.select(is_bereft, octet_at(second, at, n - at), firsts)
+        new_firsts = simd.minimum(staying, octet_at(state.column, at, n - at))
+        change += octet_at(state.weights, at, n - at) * (new_firsts - firsts)
+    return float(simd.total(change))
 
 
 @helper
 def _swap(state: _State, slot: int, candidate: int) -> int:
-    """Returns the number of points entered anew."""
-    distances, former = state.distances, state.former
+    """The candidate's column has been taken. Returns the number of points entered anew."""
+    distances, former, n = state.distances, state.former, len(state.weights)
     nearest, first, second, runner_up = state.standing
     dropped, n_moved, withdrawn = state.medoids[slot], 0, 0.0
     state.medoids[slot] = candidate
     state.barred[dropped], state.barred[candidate] = 0, math.inf
-    for point in range(len(nearest)):
-        state.moved[n_moved] = point
-        is_bereft = (nearest[point] == slot) | (runner_up[point] == slot)
-        n_moved += is_bereft | (
-            peek(distances, point * distances.shape[1] + candidate) < second[point]
-        )
+    for at in range(0, n, OCTET):
+        moves = octet_at(state.column, at, n - at) < octet_at(second, at, n - at)
+        moves |= (octet_at(nearest, at, n - at) == slot) | (octet_at(runner_up, at, n - at) == slot)
+        moves &= first_bits(n - at)
+        while moves:
+            state.moved[n_moved], moves = at + lowest_bit(moves), without_lowest(moves)
+            n_moved += 1
     for point in state.moved[:n_moved]:
         former.nearest[point] = nearest[point]
         former.first[point], former.second[point] = first[point], second[point]
         withdrawn = max(withdrawn, state.weights[point] * second[point])
-        distance = distances[point, candidate]
+        distance = state.column[point]
         if nearest[point] == slot and distance <= second[point]:
             first[point] = distance
         elif nearest[point] == slot or distance > second[point]:
@@ -238,36 +257,7 @@ def _enter_all(state: _State) -> None:
 
 @helper
 def _cost(state: _State) -> float:
-    cost = 0.0
-    for point, weight in enumerate(state.weights):
-        cost += weight * state.standing.first[point]
-    return cost
-
-
-@kernel
-def _seed(
-    distances: Floats, weights: Floats, draws: Floats, first: Floats, medoids: Indexes
-) -> None:
-    """Of a few points drawn by their share of the cost, the one that lowers it most joins."""
-    n = len(weights)
-    for slot in range(len(medoids)):
-        total = 0.0
-        for point in range(n):
-            total += weights[point] * (first[point] if slot else 1.0)
-        best, least = -1, math.inf
-        for draw in draws[slot]:
-            left, candidate = draw * total, -1
-            for point in range(n):
-                share = weights[point] * (first[point] if slot else 1.0)
-                if share > 0:
-                    candidate, left = point, left - share
-                    if left < 0:
-                        break
-            cost = 0.0
-            for point in range(n):
-                cost += weights[point] * min(first[point], distances[candidate, point])
-            if cost < least:
-                best, least = candidate, cost
-        medoids[slot] = best
-        for point in range(n):
-            first[point] = min(first[point], distances[best, point])
+    cost, n = simd.full(0, state.weights, OCTET), len(state.weights)
+    for at in range(0, n, OCTET):
+        cost += octet_at(state.weights, at, n - at) * octet_at(state.standing.first, at, n - at)
+    return float(simd.total(cost))

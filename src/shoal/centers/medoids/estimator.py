@@ -15,7 +15,6 @@ from shoal.centers.medoids.fit import fit_kmedoids
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.randomness import RandomSource
 from shoal.engine.threads import threads
-from shoal.geometry.checks import as_weights
 from shoal.geometry.features import check_features, remember_features, with_metric_tags
 from shoal.geometry.metric import MetricName
 
@@ -129,9 +128,7 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         """Minus the inertia of X at the fitted medoids."""
         check_features(self, X)
         with threads(self.n_jobs):
-            least = self._result.medoids.nearest(X, 1).distances[:, 0]
-        weights = as_weights(sample_weight, len(least))
-        return -float((least if weights is None else least * weights).sum())
+            return -self._result.cost(X, sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         return with_metric_tags(super().__sklearn_tags__(), self.metric)

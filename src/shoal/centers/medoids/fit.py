@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike
 from shoal.centers.choose_k import CostsByK, as_cluster_count, choose_k
 from shoal.centers.medoids.block import topped_up
 from shoal.centers.medoids.ledger import refuse_overflow
+from shoal.centers.medoids.queries import medoid_distances, nearest_medoids, own_nearest_medoids
 from shoal.centers.medoids.search import Search
 from shoal.centers.medoids.tiles import Tiles
-from shoal.engine.arrays import Floats, Indexes
-from shoal.engine.pool import parallel
+from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.engine.randomness import RandomSource, as_generator
 from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
@@ -31,7 +31,8 @@ MOST_EXACT_ROWS = 500_000
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_MEDOID = 5000, 40
 # Beyond this, the squares inside a distance may overflow.
 _LARGEST_DISTANCE = 1e150
-_LABELING_CELLS = 2**16
+_BOUNDED_METRICS = ("correlation", "cosine", "hamming", "jaccard")
+_TELLING_COLUMNS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,19 +59,17 @@ class MedoidsResult:
 
     def predict(self, X: Any) -> Indexes:
         """The cluster of each new point's nearest medoid; the lowest on a tie."""
-        nearest = self.medoids.nearest(X, 1).rows[:, 0]
-        if nearest.min() < 0:
-            raise ValueError(f"Row {nearest.argmin()} of X has no finite distance to any medoid")
-        return np.searchsorted(self.medoids.rows, nearest)
+        return nearest_medoids(self.medoids, X)[0]
 
     def transform(self, X: Any) -> Floats:
         """The distance from each new point to each medoid."""
-        found = self.medoids.nearest(X, self.n_clusters)
-        distances = np.full(found.rows.shape, math.inf)
-        lines, ranks = np.nonzero(found.rows >= 0)
-        clusters = np.searchsorted(self.medoids.rows, found.rows[lines, ranks])
-        distances[lines, clusters] = found.distances[lines, ranks]
-        return distances
+        return medoid_distances(self.medoids, X)
+
+    def cost(self, X: Any, sample_weight: ArrayLike | None = None) -> float:
+        """The inertia of other points at these medoids."""
+        least = nearest_medoids(self.medoids, X)[1]
+        weights = as_weights(sample_weight, len(least))
+        return float((least if weights is None else least * weights).sum())
 
     def __repr__(self) -> str:
         return (
@@ -161,7 +160,12 @@ def _as_start(init: ArrayLike, count: int | None, n_rows: int) -> Indexes:
 def _distinct_rows(space: Space, weights: Floats) -> tuple[Indexes, Floats, Indexes]:
     """The first of each set of copies that has weight, the sets' relative weights, and for every
     row the place of its set, or -1."""
-    firsts = first_copies(space.rows) if isinstance(space, TreeSpace) else np.arange(space.size)
+    firsts = np.arange(space.size)
+    if isinstance(space, TreeSpace):
+        # A few of the columns mostly show that no two rows are alike.
+        step = space.rows.shape[1] // _TELLING_COLUMNS
+        if step < 2 or (first_copies(frozen(space.rows[:, ::step])) != firsts).any():
+            firsts = first_copies(space.rows)
     weighty = np.flatnonzero(weights)
     leaders = np.full(space.size, -1)
     leaders[firsts[weighty[::-1]]] = weighty[::-1]
@@ -173,6 +177,8 @@ def _distinct_rows(space: Space, weights: Floats) -> tuple[Indexes, Floats, Inde
 
 
 def _check_distances(space: Space) -> None:
+    if space.metric.name in _BOUNDED_METRICS:
+        return
     if space.metric.name != "precomputed":
         reach = space.tile(np.arange(1), np.arange(space.size))[0]
         if not reach.max() < _LARGEST_DISTANCE:
@@ -191,19 +197,9 @@ def _check_distances(space: Space) -> None:
 
 
 def _result(space: Space, medoids: Indexes, weights: Floats) -> MedoidsResult:
-    medoids, height = np.sort(medoids), _LABELING_CELLS // len(medoids) + 64
-    labels, least = np.empty(space.size, np.intp), np.empty(space.size)
-
-    def label(first: int, last: int) -> None:
-        for top in range(first, last, height):
-            rows = np.arange(top, min(last, top + height))
-            # Formulas are symmetric, and fastest with the many points as columns.
-            is_turned = isinstance(space, TreeSpace)
-            tile = space.tile(medoids, rows).T if is_turned else space.tile(rows, medoids)
-            labels[rows], least[rows] = tile.argmin(axis=1), tile.min(axis=1)
-
-    parallel(label, space.size, grain=height, stage="labeling")
+    reference = Reference.of(space, np.sort(medoids))
+    labels, least = own_nearest_medoids(reference, space)
     with np.errstate(over="ignore"):
         inertia = float((least * weights).sum())
     refuse_overflow(inertia)
-    return MedoidsResult(labels, inertia, Reference.of(space, medoids))
+    return MedoidsResult(labels, inertia, reference)

@@ -120,16 +120,16 @@ def find_best_swaps(ledger: Floats, changes: Floats, drops: Indexes) -> None:
 
 
 @inline
-def best_changes(ledger: Floats, at: int) -> Any:
-    """The least change that a swap can make, for a vector of candidates."""
+def best_changes(ledger: Floats, at: int, barred: Any) -> Any:
+    """The least change that a swap can make for a vector of candidates, plus the vector given."""
     width = ledger.shape[1]
     gains_at = ledger.size - width
-    least = simd.load(ledger, at, LANES)
-    other = simd.load(ledger, gains_at - width + at, LANES)
+    least = simd.load(ledger, at, barred)
+    other = simd.load(ledger, gains_at - width + at, barred)
     for row_at in range(width, gains_at - width, 2 * width):
-        least = simd.minimum(least, simd.load(ledger, row_at + at, LANES))
-        other = simd.minimum(other, simd.load(ledger, row_at + width + at, LANES))
-    return simd.minimum(least, other) - simd.load(ledger, gains_at + at, LANES)
+        least = simd.minimum(least, simd.load(ledger, row_at + at, barred))
+        other = simd.minimum(other, simd.load(ledger, row_at + width + at, barred))
+    return simd.minimum(least, other) - simd.load(ledger, gains_at + at, barred) + barred
 
 
 @inline

@@ -1,4 +1,4 @@
-"""Euclidean and cosine distances from matrix products, for many columns or sparse rows.
+"""Euclidean and cosine distances from matrix products, for dense rows of many columns.
 
 A distance that is small beside the two lengths has lost its digits, and is asked of the space.
 """
@@ -14,7 +14,6 @@ from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.kernel import kernel
 from shoal.engine.scalar import count_bits
-from shoal.geometry.checks import is_sparse
 from shoal.geometry.space import Space
 from shoal.geometry.tree.space import TreeSpace
 from shoal.metrics.blocks import BLOCK
@@ -30,26 +29,21 @@ _ROUGH_RANGE = 1e-20, 1e30
 def products_for(space: Space) -> "Products | None":
     name = space.metric.name
     is_angle = name in ("cosine", "correlation")
-    if not (is_angle or name in ("euclidean", "sqeuclidean")) or space.metric.formula is None:
+    if not isinstance(space, TreeSpace) or space.rows.shape[1] < _MANY_COLUMNS:
         return None
-    is_dense = isinstance(space, TreeSpace)
-    vectors = space.rows if isinstance(space, TreeSpace) else space.data
-    if vectors.shape[1] < _MANY_COLUMNS if is_dense else name == "correlation":
+    if not is_angle and name not in ("euclidean", "sqeuclidean"):
         return None
+    vectors = unit_vectors(space.rows, "cosine") if is_angle else space.rows
+    vectors = vectors - np.median(vectors[:: space.size // 16 + 1], axis=0).astype(float)
     if is_angle:
-        vectors = unit_vectors(vectors, "cosine") * math.sqrt(0.5)
-    if is_dense:
-        vectors = vectors - np.median(vectors[:: space.size // 32 + 1], axis=0).astype(float)
+        vectors *= math.sqrt(0.5)
     return Products(space, vectors)
 
 
 class Products:
-    def __init__(self, space: Space, vectors: Any) -> None:
+    def __init__(self, space: Space, vectors: Floats) -> None:
         self._space, self._vectors = space, vectors
-        if is_sparse(vectors):
-            self._squares = np.asarray(vectors.multiply(vectors).sum(axis=1)).ravel()
-        else:
-            self._squares = np.einsum("ij,ij->i", vectors, vectors)
+        self._squares = np.einsum("ij,ij->i", vectors, vectors)
 
     @cached_property
     def _narrow(self) -> Any:
@@ -58,12 +52,15 @@ class Products:
         return self._vectors.astype(np.float32) if is_safe else self._vectors
 
     def fill(self, rows: Indexes, columns: Indexes, tile: Floats, is_rough: bool) -> None:
-        if is_sparse(self._vectors):
-            (self._vectors[rows] @ self._vectors[columns].T).toarray(out=tile)
-        elif is_rough:
-            tile[:] = _take(self._narrow, rows) @ _take(self._narrow, columns).T
+        """The last column is repeated to fill the tile."""
+        vectors, count = self._narrow if is_rough else self._vectors, len(columns)
+        left, right = vectors[run_of(rows)], vectors[run_of(columns)].T
+        if is_rough:
+            tile[:, :count] = left @ right
         else:
-            np.matmul(_take(self._vectors, rows), _take(self._vectors, columns).T, out=tile)
+            np.matmul(left, right, out=tile[:, :count])
+        tile[:, count:] = tile[:, count - 1 : count]
+        columns = columns.take(np.arange(tile.shape[1]), mode="clip")
         doubts, squares = np.zeros(len(tile), np.intp), self._squares
         take_root = self._space.metric.name == "euclidean"
         cancelled = _CANCELLED_IF_ROUGH if is_rough else _CANCELLED
@@ -81,10 +78,6 @@ def run_of(indexes: Indexes) -> slice | Indexes:
     if len(indexes) and (indexes[1:] - indexes[:-1] == 1).all():
         return slice(indexes[0], indexes[-1] + 1)
     return indexes
-
-
-def _take(vectors: Any, rows: Indexes) -> Any:
-    return vectors[run_of(rows)]
 
 
 @kernel

@@ -20,8 +20,8 @@ _JUDGES_PER_PROPOSER = 10
 # A scan's changes are right to within this share of the cost. Blocks have the last word.
 _SCAN_ERROR = 1e-6
 # Annealing's sweeps cost little, and gain most, where clusters are many and small.
-_ANNEALING_WORK, _MOST_SWEEPS, _SWEEPS_PER_COOLING = 1.2e8, 240, 60
-_FEWEST_SWEEPS = 3
+_ANNEALING_WORK, _MANY_MEDOIDS = 2e10, 100
+_FEWEST_SWEEPS, _MOST_SWEEPS, _SWEEPS_PER_COOLING = 2, 240, 60
 
 
 class Search:
@@ -47,7 +47,9 @@ class Search:
 
     def _search(self, k: int, start: Indexes | None, sample_size: int | None) -> Indexes:
         n = len(self._all)
-        if n <= _ONE_BLOCK_POINTS or (n <= 16 * k and n * n <= MOST_CELLS):
+        if n <= _ONE_BLOCK_POINTS or (
+            n * n <= MOST_CELLS and (n <= 16 * k or self._tiles.are_costly)
+        ):
             if self._whole is None:
                 self._whole = self._tiles.square(self._all)
             return self._solve_block(self._whole, self._weights, k, start)
@@ -87,7 +89,8 @@ class Search:
             start = seeded_medoids(distances, weights, k, self._rng)
         block = Block(distances, n, weights, start)
         block.descend()
-        sweeps = min(_MOST_SWEEPS, max(_FEWEST_SWEEPS, int(_ANNEALING_WORK * k / n**3)))
+        sweeps = int(_ANNEALING_WORK * min(k, _MANY_MEDOIDS) / n**4)
+        sweeps = min(_MOST_SWEEPS, max(_FEWEST_SWEEPS, sweeps))
         for done in range(0, sweeps if self._refine else 0, _SWEEPS_PER_COOLING):
             block.anneal(min(_SWEEPS_PER_COOLING, sweeps - done), self._rng)
         return block.medoids

@@ -4,6 +4,8 @@ They steer the search only, and may differ from `cdist`'s in the twelfth digit. 
 ones, which only rank candidates, may differ in the fifth.
 """
 
+import math
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -13,14 +15,19 @@ import numpy as np
 
 from shoal.centers.medoids.products import products_for, run_of
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, aligned_empty
+from shoal.engine.arrays import Floats, Indexes, aligned_empty, frozen
 from shoal.engine.blas import serial_blas
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import scratch
 from shoal.engine.threads import threads
+from shoal.geometry.between import source_between
 from shoal.geometry.checks import is_sparse
+from shoal.geometry.formulas import Rows, as_rows, cell
 from shoal.geometry.space import Space
+from shoal.geometry.strips.source import ROUGHLY
+from shoal.geometry.strips.sparse_rows import SparseSpace
+from shoal.geometry.tree.space import TreeSpace
 from shoal.metrics.blocks import BLOCK, BLOCK_PAIRS, Blocks, blocks_of, fill_square
 
 # `fill(top, left, tile)` writes the tile whose corner is at those multiples of BLOCK.
@@ -28,10 +35,11 @@ Fill: TypeAlias = Callable[[int, int, Floats], None]
 
 _TILE_CELLS, _LARGE_TILE_CELLS = 2**16, 2**18
 _STRIP = 4 * BLOCK
+_COSTLY_COLUMNS = 128
 
 
 class Grid(NamedTuple):
-    """Some points against some candidates, the last of which is repeated to fill a block."""
+    """Some points against some candidates, with spare columns up to a whole block."""
 
     fill: Fill
     width: int
@@ -44,6 +52,11 @@ class Tiles:
     def __init__(self, space: Space, rows: Indexes) -> None:
         self._space, self._rows = space, rows
         self._products = products_for(space)
+        # Whether a distance takes much longer to compute than to read from memory.
+        is_formula = isinstance(space, TreeSpace)
+        self.are_costly = space.metric.name != "precomputed" and (
+            not is_formula or space.data.shape[1] >= _COSTLY_COLUMNS
+        )
 
     def subset(self, points: Indexes) -> "Tiles":
         narrowed = copy(self)
@@ -57,22 +70,23 @@ class Tiles:
             yield
 
     def grid(self, points: Indexes, candidates: Indexes, is_rough: bool = False) -> Grid:
-        space, rows, n_columns = self._space, self._rows[points], len(candidates)
-        columns = self._rows[candidates.take(np.arange(padded(n_columns)), mode="clip")]
+        space, rows, columns = self._space, self._rows[points], self._rows[candidates]
+        width = padded(len(columns))
         if products := self._products:
 
             def fill(top: int, left: int, tile: Floats) -> None:
                 some, others = rows[top : top + len(tile)], columns[left : left + tile.shape[1]]
                 products.fill(some, others, tile, is_rough)
 
-            return Grid(fill, len(columns), _LARGE_TILE_CELLS)
-        if blocks := blocks_of(space, np.concatenate([columns, rows])):
+            return Grid(fill, width, _LARGE_TILE_CELLS)
+        order = np.concatenate([columns.take(np.arange(width), mode="clip"), rows])
+        if blocks := blocks_of(space, order):
             return Grid(
-                lambda top, left, tile: _fill_squares(blocks, len(columns) + top, left, tile),
-                len(columns),
+                lambda top, left, tile: _fill_squares(blocks, width + top, left, tile),
+                width,
                 _TILE_CELLS,
             )
-        return Grid(_by_lookup(space, rows, columns[:n_columns]), len(columns), _LARGE_TILE_CELLS)
+        return Grid(_by_lookup(space, rows, columns), width, _LARGE_TILE_CELLS)
 
     def block(self, points: Indexes, candidates: Indexes) -> Floats:
         """The whole of a grid."""
@@ -115,25 +129,68 @@ def empty_tile(height: int, width: int) -> Floats:
 
 
 def _by_lookup(space: Space, rows: Indexes, columns: Indexes) -> Fill:
-    matrix = space.data
-    is_matrix = space.metric.name == "precomputed" and not is_sparse(matrix) and matrix.ndim == 2
+    look_up = _lookup_for(space, rows)
     places = np.full(space.size, -1)
     places[columns] = np.arange(len(columns))
 
     def fill(top: int, left: int, tile: Floats) -> None:
-        some, others = rows[top : top + len(tile)], columns[left : left + tile.shape[1]]
+        lines, others = slice(top, top + len(tile)), columns[left : left + tile.shape[1]]
         tile[:, len(others) :] = 0
-        lines, across = run_of(some), run_of(others)
-        if not is_matrix or not (isinstance(lines, slice) or isinstance(across, slice)):
-            tile[:, : len(others)] = space.tile(some, others)
-            return
-        tile[:, : len(others)] = matrix[lines, across]
-        # The diagonal of given distances is ignored.
-        own = places[some] - left
+        look_up(lines, others, tile)
+        # The diagonal of given distances is ignored, and a cosine's is not quite zero.
+        own = places[rows[lines]] - left
         inside = np.flatnonzero((own >= 0) & (own < len(others)))
         tile[inside, own[inside]] = 0
 
     return fill
+
+
+def _lookup_for(space: Space, rows: Indexes) -> Callable[[slice, Indexes, Floats], None]:
+    """A function that writes the distances from a run of the rows into a tile's first columns."""
+    if isinstance(space, SparseSpace):
+        return _by_shared_columns(space, rows)
+    matrix = space.data
+    is_matrix = space.metric.name == "precomputed" and not is_sparse(matrix) and matrix.ndim == 2
+    is_plain = is_matrix and matrix.flags.c_contiguous and matrix.dtype in (np.float32, np.float64)
+
+    def look_up(lines: slice, columns: Indexes, tile: Floats) -> None:
+        down, across = run_of(rows[lines]), run_of(columns)
+        if is_plain and not isinstance(across, slice):
+            _gather(as_rows(frozen(matrix)), rows[lines], columns, tile)
+        elif is_matrix and (isinstance(down, slice) or isinstance(across, slice)):
+            tile[:, : len(columns)] = matrix[down, across]
+        else:
+            tile[:, : len(columns)] = space.tile(rows[lines], columns)
+
+    return look_up
+
+
+def _by_shared_columns(
+    space: SparseSpace, rows: Indexes
+) -> Callable[[slice, Indexes, Floats], None]:
+    """Each thread keeps the inverted index of the candidates that it was last asked for."""
+    held, formula = threading.local(), space.metric.formula
+    assert formula is not None
+
+    def look_up(lines: slice, columns: Indexes, tile: Floats) -> None:
+        if len(columns) == space.size and isinstance(run_of(columns), slice):
+            source, some = space.own, rows[lines]
+        else:
+            if getattr(held, "first", None) != columns[0]:
+                candidates = SparseSpace(space.data[columns], space.metric, formula)
+                held.first, held.source = columns[0], source_between(space.data[rows], candidates)
+            source, some = held.source, np.arange(len(rows))[lines]
+        strip = source.strip(frozen(some), math.inf, ROUGHLY)
+        tile[:, : len(columns)] = strip.distances.reshape(len(some), -1)
+
+    return look_up
+
+
+@kernel
+def _gather(matrix: Rows, rows: Indexes, columns: Indexes, tile: Floats) -> None:
+    for line, row in enumerate(rows):
+        for at, column in enumerate(columns):
+            tile[line, at] = cell(matrix, row, column)
 
 
 @kernel

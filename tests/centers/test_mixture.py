@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from shoal.centers.mixture import em
 from shoal.centers.mixture.estimator import GaussianMixture
+from shoal.centers.mixture.factors import precision_factors
 from shoal.centers.mixture.fit import fit_mixture
 from shoal.centers.mixture.model import COVARIANCE_TYPES
 from shoal.centers.mixture.starts import INIT_PARAMS
@@ -77,6 +78,18 @@ def test_matches_scikit_learn_from_the_same_start(kind, n, d, gap):
     for method in ("predict", "predict_proba", "score_samples", "score", "bic", "aic"):
         found, expected = (getattr(model, method)(X[::3] + 0.5) for model in (ours, theirs))
         assert_allclose(found, expected, rtol=1e-6, atol=1e-200)
+
+
+@pytest.mark.parametrize("d", [5, 150])
+def test_factors_invert_the_covariances_or_name_a_singular_one(d):
+    roots = np.random.default_rng(d).normal(size=(3, d, 2 * d))
+    covariances = roots @ roots.swapaxes(1, 2)
+    factors = precision_factors(covariances, "full")
+    assert_array_equal(factors, np.triu(factors))
+    assert_allclose(factors @ factors.swapaxes(1, 2), np.linalg.inv(covariances), atol=1e-12)
+    covariances[1, 3] = covariances[1, :, 3] = 0
+    with pytest.raises(ValueError, match="Component 1"):
+        precision_factors(covariances, "full")
 
 
 def test_probabilities_are_right_to_the_last_digits():

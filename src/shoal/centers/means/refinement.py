@@ -17,6 +17,7 @@ _MOST_SPARSE_FAILURES = 9
 _FEWEST_FAILURES, _FAILURES_TIMES_CLUSTERS = 7, 200
 _SUMMARY_FAILURES, _FAILURES_AFTER_SUMMARY = 60, 8
 _CELLS, _CELLS_PER_CLUSTER = 400, 24
+_BRIEF_FAILURES, _BRIEF_ROUNDS = 1, 8
 _ROUGH_TOLERANCE = 1e-4
 
 
@@ -49,6 +50,15 @@ def refined(lloyd: Lloyd, max_iter: int, tolerance: float, rng: np.random.Genera
             lloyd.settle(max_iter, tolerance / 100)
             best = min(best, lloyd.solution(), key=lambda solution: solution.cost)
     return best
+
+
+def briefly_refined(
+    lloyd: Lloyd, max_iter: int, tolerance: float, rng: np.random.Generator
+) -> Solution:
+    """Mends the gross faults of a start: a group without a center, or one with two."""
+    breathe(lloyd, _BRIEF_FAILURES, min(max_iter, _BRIEF_ROUNDS), tolerance, rng)
+    lloyd.settle(max_iter, tolerance)
+    return lloyd.solution()
 
 
 def _summary(points: Points, start: Solution, cells: int, rng: np.random.Generator) -> Points:

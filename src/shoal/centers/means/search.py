@@ -12,7 +12,7 @@ from shoal.centers.choose_k import as_cluster_count, choose_k
 from shoal.centers.means import forms
 from shoal.centers.means.line import optimal_centers
 from shoal.centers.means.lloyd import Lloyd, Solution
-from shoal.centers.means.refinement import refined
+from shoal.centers.means.refinement import briefly_refined, refined
 from shoal.centers.means.result import CentersResult
 from shoal.centers.means.seeding import plus_plus_seeds, random_seeds
 from shoal.engine.arrays import Floats, Indexes, Integers
@@ -25,7 +25,8 @@ _SILHOUETTE_BLOCK = 256
 
 
 class Search:
-    """Checked input and options. `shoal.KMeans` describes them."""
+    """Checked input and options. `shoal.KMeans` describes them. `is_brief` refines only as far
+    as is worthwhile for the start of another method."""
 
     def __init__(
         self,
@@ -39,6 +40,7 @@ class Search:
         sample_weight: ArrayLike | None,
         allow_missing: bool,
         random_state: RandomSource,
+        is_brief: bool = False,
     ) -> None:
         if isinstance(init, str) and init not in _SEEDERS:
             raise ValueError(
@@ -50,7 +52,7 @@ class Search:
         self._n_init = self._count_starts(n_init)
         self._max_iter = as_integer(max_iter, "max_iter")
         tol = as_positive(tol, "tol", allow_zero=True)
-        self._random_state = random_state
+        self._random_state, self._refined = random_state, briefly_refined if is_brief else refined
         self._table = forms.as_table(X, allow_missing)
         weights = as_weights(sample_weight, self._table.shape[0])
         self._points = forms.make_points(self._table, metric, weights, allow_missing)
@@ -118,7 +120,7 @@ class Search:
     def _descend(self, centers: Floats, refine: bool = False) -> Solution:
         lloyd = Lloyd(self._points, centers)
         if refine and len(centers) > 1:
-            return refined(lloyd, self._max_iter, self._tolerance, self._rng)
+            return self._refined(lloyd, self._max_iter, self._tolerance, self._rng)
         lloyd.settle(self._max_iter, self._tolerance)
         return lloyd.solution()
 

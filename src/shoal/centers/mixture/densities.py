@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from shoal.centers.means.cells import OCTET, octet
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.exponential import exp
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.scalar import peek, scratch
-from shoal.geometry.formulas import Rows, cell, width
+from shoal.engine.turning import SQUARE, store_turned
+from shoal.geometry.formulas import Rows, width
 
 LANES = 16
 GROUP = 4
@@ -71,10 +73,13 @@ def score_strips(
 @helper
 def read_strip(points: Rows, rows: Indexes, strip: Floats) -> None:
     """Turn rows sideways. Spare lanes repeat the last one."""
-    for lane in range(LANES):
-        row = rows[min(lane, len(rows) - 1)]
-        for column in range(width(points)):
-            strip[column * LANES + lane] = cell(points, row, column)
+    n_columns, square = (width(points) + GROUP - 1) & -GROUP, scratch(SQUARE, np.float64)
+    for column in range(0, n_columns, OCTET):
+        for first in range(0, LANES, OCTET):
+            for lane in range(OCTET):
+                row = peek(rows, min(first + lane, len(rows) - 1))
+                simd.store(square, lane * OCTET, octet(points, row, column))
+            store_turned(strip, column * LANES + first, LANES, square, n_columns - column)
 
 
 @helper

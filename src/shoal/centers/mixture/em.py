@@ -11,9 +11,9 @@ import numpy as np
 
 from shoal.centers.mixture.densities import DIAGONAL, Gaussians, padded
 from shoal.centers.mixture.factors import precision_factors
-from shoal.centers.mixture.model import GRAIN_WORK, Mixture, with_padding, zeroed
+from shoal.centers.mixture.model import GRAIN_WORK, Mixture, with_padding
 from shoal.centers.mixture.sums import TILE, Sums, Sweep, add_rows, space_needed
-from shoal.engine.arrays import Floats, Indexes, Integers, Reals
+from shoal.engine.arrays import Floats, Indexes, Integers, Reals, aligned_empty
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
 from shoal.geometry.formulas import as_rows
@@ -158,7 +158,7 @@ class Fitter:
         sweep = Sweep(as_rows(self.points), self.weights, pivots, self._labels, self._log_densities)
 
         def task(first: int, last: int, rows: Indexes) -> None:
-            space = zeroed(space_needed(k, d))
+            space = aligned_empty(space_needed(k, d), np.float64)
             for slot in range(first, last):
                 add_rows(rows[slot * block :][:block], sweep, gaussians, space, sums, slot)
 

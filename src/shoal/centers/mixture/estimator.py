@@ -1,6 +1,7 @@
 """The Gaussian mixture as a scikit-learn estimator."""
 
 import warnings
+from copy import deepcopy
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -110,7 +111,7 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         as_integer(self.verbose_interval, "verbose_interval")
         resume = None
         if as_flag(self.warm_start, "warm_start") and hasattr(self, "converged_"):
-            resume = self._mixture(), self.lower_bound_
+            resume = deepcopy(self._mixture()), self.lower_bound_
         result = fit_mixture(
             X,
             self.n_components,
@@ -187,13 +188,12 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         """Built anew from the attributes, since users set them by hand to make or edit a model."""
         kind, means = self.covariance_type, as_points(self.means_, "means_").astype(float)
         shape = spread_shape(kind, *means.shape)
-        covariances = as_shaped(self.covariances_, "covariances_", shape)
-        factors = getattr(self, "precisions_cholesky_", None)
+        covariances, factors = self.covariances_, getattr(self, "precisions_cholesky_", None)
         if factors is not None:
             factors = as_shaped(factors, "precisions_cholesky_", shape)
         # Hand-made factors are often lower triangular, and the kernels read only the upper.
         if factors is None or (kind in ("full", "tied") and np.tril(factors, -1).any()):
-            factors = precision_factors(covariances, kind)
+            factors = precision_factors(as_shaped(covariances, "covariances_", shape), kind)
         weights = as_shaped(self.weights_, "weights_", means.shape[:1])
         return Mixture(kind, weights, means, covariances, factors)
 

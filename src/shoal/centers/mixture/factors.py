@@ -8,10 +8,12 @@ import math
 import numpy as np
 
 from shoal.engine.arrays import Flags, Floats
+from shoal.engine.blas import serial_blas
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
 
 _GRAIN_WORK = 2**20
+_MANY_COLUMNS = 128
 
 
 class CollapseError(ValueError):
@@ -26,7 +28,8 @@ def precision_factors(covariances: Floats, covariance_type: str) -> Floats:
     d = covariances.shape[-1]
     matrices = covariances.reshape(-1, d, d).copy()
     singular = np.zeros(len(matrices), bool)
-    parallel(_invert_roots, len(matrices), matrices, singular, grain=_GRAIN_WORK // d**3 + 1)
+    task = _invert_roots if d < _MANY_COLUMNS else _invert_large_roots
+    parallel(task, len(matrices), matrices, singular, grain=_GRAIN_WORK // d**3 + 1)
     _refuse_collapsed(singular, covariance_type == "tied")
     return matrices.swapaxes(1, 2).reshape(covariances.shape)
 
@@ -38,6 +41,16 @@ def _refuse_collapsed(singular: Flags, is_shared: bool) -> None:
             f"{which} collapsed: the covariance is singular, as for one point, copies of it, or "
             "dependent columns. Raise reg_covar, scale the columns, or use fewer components"
         )
+
+
+def _invert_large_roots(first: int, last: int, matrices: Floats, singular: Flags) -> None:
+    from scipy.linalg.lapack import dpotrf, dtrtri
+
+    with serial_blas():
+        for at in range(first, last):
+            # LAPACK reads by column, so its upper triangle is the lower one here.
+            root, singular[at] = dpotrf(matrices[at].T, overwrite_a=True)
+            matrices[at] = dtrtri(root, overwrite_c=True)[0].T
 
 
 @kernel

@@ -14,7 +14,7 @@ from shoal.engine.blas import serial_blas
 from shoal.engine.memory import require_memory
 from shoal.engine.pool import parallel
 from shoal.engine.randomness import RandomSource, as_generator
-from shoal.geometry.checks import as_integer, as_points, as_queries
+from shoal.geometry.checks import as_integer, as_numbers, as_queries
 from shoal.geometry.formulas import as_rows
 
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
@@ -116,7 +116,7 @@ class Mixture:
         gaussians = self.for_kernels(_UNDERFLOW if with_probabilities else _NEGLIGIBLE)
 
         def task(first: int, last: int) -> None:
-            space = zeroed((2 * padded(d) + k) * LANES)
+            space = aligned_empty((2 * padded(d) + k) * LANES, np.float64)
             densities.score_strips(first, last, as_rows(points), gaussians, space, *results)
 
         grain = GRAIN_WORK // (self.work_per_row * LANES) + 1
@@ -145,7 +145,7 @@ class Mixture:
         return Gaussians(form, heights, means, scales, whiteners, origin, negligible)
 
     def _checked(self, X: Any) -> Reals:
-        points: Reals = as_queries(as_points(X), self.means.shape[1])
+        points: Reals = as_queries(as_numbers(X), self.means.shape[1])
         return points
 
 
@@ -158,9 +158,3 @@ def with_padding(rows: Floats) -> Floats:
     wider = np.zeros((len(rows), padded(rows.shape[1])))
     wider[:, : rows.shape[1]] = rows
     return wider
-
-
-def zeroed(size: int) -> Floats:
-    space = aligned_empty(size, np.float64)
-    space.fill(0)
-    return space

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.centers.kmeans import fit_kmeans
 from shoal.centers.means.forms import make_points
+from shoal.centers.means.search import Search
 from shoal.centers.means.seeding import plus_plus_seeds, random_seeds
 from shoal.centers.mixture.em import Fitter, Moments
 from shoal.centers.mixture.factors import CollapseError, precision_factors
@@ -27,11 +27,11 @@ class Given(NamedTuple):
 
 def as_given(weights: Any, means: Any, precisions: Any, kind: str, k: int, d: int) -> Given:
     if weights is not None:
-        weights = as_shaped(weights, "weights_init", (k,))
+        weights = as_shaped(weights, "weights_init", (k,)).copy()
         if weights.min() < 0 or abs(weights.sum() - 1) > 1e-6:
             raise ValueError(f"weights_init must be at least 0 and sum to 1, got {weights}")
     if means is not None:
-        means = as_shaped(means, "means_init", (k, d))
+        means = as_shaped(means, "means_init", (k, d)).copy()
     if precisions is None:
         return Given(weights, means, None)
     precisions = as_shaped(precisions, "precisions_init", spread_shape(kind, k, d))
@@ -39,7 +39,7 @@ def as_given(weights: Any, means: Any, precisions: Any, kind: str, k: int, d: in
 
 
 def as_shaped(values: Any, name: str, shape: tuple[int, ...]) -> Floats:
-    array = as_numbers(values, name).astype(float)
+    array = as_numbers(values, name).astype(float, copy=False)
     if array.shape != shape:
         raise ValueError(f"{name} must have the shape {shape}, got {array.shape}")
     check_finite(array, name)
@@ -88,8 +88,19 @@ def _first_moments(
         return fitter.whole
     if method == "kmeans":
         # Refining leads most seeds to one place, so later starts go without, to differ.
-        found = fit_kmeans(points, k, refine=is_first, sample_weight=weights, random_state=rng)
-        return fitter.moments_of_groups(found.labels, np.asarray(found.centers, float))
+        options = {"init": "k-means++", "n_init": 1, "max_iter": 300, "tol": 1e-4}
+        search = Search(
+            points,
+            "euclidean",
+            **options,
+            refine=is_first,
+            sample_weight=weights,
+            allow_missing=False,
+            random_state=rng,
+            is_brief=True,
+        )
+        found = search.run(k)
+        return fitter.moments_of_groups(found.labels, found.centers)
     if method == "random":
         return _randomly_shared(fitter, k, rng)
     choose = plus_plus_seeds if method == "k-means++" else random_seeds

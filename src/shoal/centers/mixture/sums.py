@@ -6,16 +6,18 @@ so that no offset of the data costs digits.
 
 from typing import Any, NamedTuple
 
+from shoal.centers.means.cells import OCTET, fetch_cell
 from shoal.centers.mixture.densities import GROUP, LANES, Gaussians, read_strip, share_out
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.scalar import count_bits, lowest_bit, peek, without_lowest
-from shoal.geometry.formulas import Rows
+from shoal.geometry.formulas import Rows, width
 
 STRIPS = 16
 TILE = STRIPS * LANES
 _HALF = LANES // 2
+_FETCHED_COLUMNS = 64
 
 
 class Sums(NamedTuple):
@@ -53,6 +55,10 @@ def add_rows(
         n_strips = min(STRIPS, (len(rows) - start + LANES - 1) // LANES)
         for at in range(n_strips):
             some = rows[start + at * LANES : start + (at + 1) * LANES]
+            # Rows come in order of label, which the processor cannot foresee.
+            for row in rows[start + (at + 1) * LANES : start + (at + 2) * LANES]:
+                for column in range(0, min(width(sweep.points), _FETCHED_COLUMNS), OCTET):
+                    fetch_cell(sweep.points, row, column)
             strip, own = tile[at * size :], shares[at * n_components * LANES :]
             read_strip(sweep.points, some, strip)
             if len(gaussians.heights):

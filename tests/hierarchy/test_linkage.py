@@ -284,3 +284,13 @@ def test_optimal_ordering_is_as_good_as_scipys(method):
     ours, theirs = (f(X, method, optimal_ordering=True) for f in (linkage, hierarchy.linkage))
     distances = squareform(pdist(X))
     assert order_cost(ours, distances) <= order_cost(theirs, distances) * (1 + 1e-12)
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1, 1e20])
+def test_symmetry_is_judged_alike_in_any_unit(unit):
+    square = unit * squareform([1.0, 0, 3, 1, 2, 3])
+    square[0, 2] = 1e-16 * unit
+    assert_allclose(linkage(square, "complete", "precomputed")[1:, 2], [unit, 3 * unit])
+    square[0, 1] *= 1.01
+    with pytest.raises(ValueError, match="symmetric"):
+        linkage(square, "complete", "precomputed")

@@ -89,3 +89,8 @@ def test_external_measures_need_no_compiler():
         "assert not {'numba', 'sklearn', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_labels_may_be_floats_whole_or_not():
+    for labels in ([1.0, 1, 2, 2], [1.2, 1.2, 1.7, 1.7], [0, 0, np.inf, np.inf]):
+        assert metrics.adjusted_rand_score([0, 0, 1, 1], labels) == 1

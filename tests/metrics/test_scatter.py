@@ -55,3 +55,14 @@ def test_noise_counts_unless_it_is_excluded():
         metrics.sse(X, [-1] * 4, noise="exclude")
     with pytest.raises(ValueError, match="noise must be"):
         metrics.sse(X, labels, noise="drop")
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_one_row_far_larger_than_the_rest_sets_the_scale(dtype):
+    X = np.random.default_rng(0).random((200, 19)).astype(dtype)
+    labels, limit = np.arange(200) % 3, np.finfo(dtype).max ** 0.45
+    X /= limit
+    X[1] = limit
+    parts = [X[labels == label].astype(float) for label in range(3)]
+    total = sum(((part - part.mean(axis=0)) ** 2).sum() for part in parts)
+    assert metrics.sse(X, labels) == pytest.approx(total)

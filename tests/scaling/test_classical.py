@@ -150,3 +150,17 @@ def test_a_layout_takes_any_space():
         assert abs(np.corrcoef(first, np.arange(1800) < 900)[0, 1]) > 0.9
     assert lay_out(make_space([[1.0, 2.0]])).embedding.tolist() == [[0, 0]]
     assert lay_out(make_space([[1.0, 2.0]], "manhattan")).embedding.tolist() == [[0, 0]]
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "cosine"])
+def test_many_axes_of_a_flat_spectrum(metric):
+    X = np.random.default_rng(0).random((420, 40))
+    centering = np.eye(420) - 1 / 420
+    inner = -0.5 * centering @ squareform(pdist(X, metric)) ** 2 @ centering
+    values, vectors = np.linalg.eigh(inner)
+    found = fit_classical_mds(X, 12, metric=metric)
+    assert_allclose(found.eigenvalues, values[:-13:-1])
+    assert_allclose(
+        abs(found.embedding), abs(vectors[:, :-13:-1]) * values[:-13:-1] ** 0.5, 0, 1e-8
+    )
+    assert found.non_euclidean == pytest.approx(-values[0] / values[-1])

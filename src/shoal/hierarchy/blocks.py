@@ -8,12 +8,9 @@ import numpy as np
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.scalar import peek
-from shoal.engine.threads import threads
-from shoal.geometry.space import Space
-from shoal.geometry.tree.space import TreeSpace
 from shoal.hierarchy.forest import Forest, members_of
-from shoal.hierarchy.least import LANES
 from shoal.hierarchy.methods import COMPLETE
+from shoal.metrics.runs import Tile
 
 # A tile of this many members each way stays in the cache.
 BAND, STRIP = 128, 1024
@@ -41,23 +38,15 @@ class Group(NamedTuple):
         return list(pairwise(dict.fromkeys([*cuts.tolist(), len(self.starts) - 1])))
 
 
-def threads_for(space: Space) -> threads:
-    """Users' functions need not be safe on threads."""
-    return threads(1 if callable(space.metric.name) else None)
-
-
-def cluster_block(space: Space, method: int, down: Group, across: Group) -> Floats:
+def cluster_block(tile: Tile, method: int, down: Group, across: Group) -> Floats:
     """The distances between two groups' clusters, on the calling thread."""
     shape, columns = (len(down.starts) - 1, len(across.starts) - 1), across.members
-    if isinstance(space, TreeSpace) and len(columns) % LANES:
-        # Leftover columns would be computed one at a time.
-        columns = np.concatenate([columns, columns[-1:].repeat(-len(columns) % LANES)])
-    if shape == (len(down.members), len(across.members)):
-        return space.tile(down.members, columns)[:, : shape[1]]
+    if shape == (len(down.members), len(columns)):
+        return tile(down.members, columns)
     block, height = np.zeros(shape), max(8, 2 * BAND * STRIP // len(columns))
     for top in range(0, len(down.members), height):
-        tile = np.ascontiguousarray(space.tile(down.members[top : top + height], columns))
-        _fold_tile(method, tile, top, down, across, block)
+        gaps = np.ascontiguousarray(tile(down.members[top : top + height], columns))
+        _fold_tile(method, gaps, top, down, across, block)
     return block
 
 

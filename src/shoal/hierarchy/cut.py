@@ -10,8 +10,8 @@ from shoal.engine.kernel import kernel
 from shoal.engine.memory import require_memory
 from shoal.engine.pool import parallel
 from shoal.geometry.checks import as_integer, as_numbers
+from shoal.geometry.dendrogram import as_tree
 from shoal.geometry.union_find import number_by_first_row
-from shoal.hierarchy.matrix import as_tree
 
 
 def cut_tree(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.hierarchy.matrix import as_tree, leaf_spans
+from shoal.geometry.dendrogram import as_tree, leaf_spans
 
 # Readers turn a bare underscore into a space, so that needs quotes too.
 _BARE_NAME = re.compile(r"[A-Za-z0-9.+-]+")

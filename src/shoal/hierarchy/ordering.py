@@ -15,9 +15,9 @@ from shoal.engine.kernel import inline, kernel
 from shoal.engine.memory import require_memory
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
+from shoal.geometry.callables import threads_for
+from shoal.geometry.dendrogram import leaf_spans
 from shoal.geometry.space import Space
-from shoal.hierarchy.blocks import threads_for
-from shoal.hierarchy.matrix import leaf_spans
 
 # Rows that share one pass over a block of costs.
 _ROWS = 16
@@ -45,7 +45,7 @@ def with_optimal_order(matrix: Floats, space: Space) -> Floats:
         for top in range(first * _ROWS, last * _ROWS, _ROWS):
             distances[top : top + _ROWS] = space.tile(leaves[top : top + _ROWS], leaves)
 
-    with threads_for(space):
+    with threads_for(space.metric):
         parallel(measure, -(-size // _ROWS), grain=4, stage="measuring")
     layout = _Layout(children, starts, starts + sizes, distances, np.zeros((size, size)))
     for step, pair in enumerate(children.tolist()):

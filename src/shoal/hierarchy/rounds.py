@@ -13,12 +13,14 @@ from shoal.engine.arrays import Flags, Floats, Indexes
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
+from shoal.geometry.callables import threads_for
 from shoal.geometry.space import Space
 from shoal.geometry.tree.space import TreeSpace
-from shoal.hierarchy.blocks import BAND, STRIP, Group, cluster_block, threads_for
+from shoal.hierarchy.blocks import BAND, STRIP, Group, cluster_block
 from shoal.hierarchy.budget import pairs_fit
 from shoal.hierarchy.forest import Forest, count_clusters, merge
 from shoal.hierarchy.methods import overflow_error
+from shoal.metrics.runs import padded_tiles
 
 # Only the clusters with the lowest bounds are kept up to date: this many for each recent merge.
 _WATCHED_PER_MERGE = 8
@@ -57,6 +59,7 @@ def _nearest(
         picks = np.arange(len(due)), (found.rows[:, 0] == due).astype(np.intp)
         return found.rows[picks], found.distances[picks]
     partners, distances = np.full(len(due), -1), np.full(len(due), math.inf)
+    tile = padded_tiles(space)
     bands = down.runs(BAND if len(down.members) > 4 * BAND else BAND // 4)
     strips = [
         (clusters[first:last], across.part(first, last)) for first, last in across.runs(STRIP)
@@ -66,10 +69,10 @@ def _nearest(
         for first, last in bands[start:stop]:
             band, own = down.part(first, last), slice(first, last)
             for others, strip in strips:
-                block = np.ascontiguousarray(cluster_block(space, forest.method, band, strip))
+                block = np.ascontiguousarray(cluster_block(tile, forest.method, band, strip))
                 _take_nearer(block, due[own], others, partners[own], distances[own])
 
-    with threads_for(space):
+    with threads_for(space.metric):
         parallel(search, len(bands), stage="finding neighbors")
     return partners, distances
 

@@ -28,6 +28,7 @@ from shoal.geometry.formulas import (
     fold_lanes,
     minkowski_unit,
 )
+from shoal.geometry.magnitude import scale_of
 from shoal.geometry.space import Space
 from shoal.geometry.tree.space import TreeSpace
 
@@ -73,12 +74,6 @@ def unit_rows(points: Any) -> Floats:
     return np.asarray(points / lengths[:, None])
 
 
-def scale_of(values: Any) -> float:
-    """The power of two that brings the largest size near 1. It changes no bit of a ratio."""
-    largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
-    return math.ldexp(1.0, max(-1000, min(1000, -math.frexp(largest)[1])))
-
-
 @inline
 def offset_of(blocks: Blocks, position: int) -> int:
     """Where a point's first column lies in `cells`. The others follow at steps of BLOCK."""
@@ -96,7 +91,7 @@ def _pack(rows: Rows, order: Indexes, scale: float, blocks: Blocks) -> None:
 @helper
 def fill_square(blocks: Blocks, first: int, other_first: int, square: Floats) -> None:
     """The distances between the blocks at two positions: a line for each point of the first."""
-    if blocks.code not in (EUCLIDEAN, GREAT_CIRCLE):
+    if SQUARED_EUCLIDEAN < blocks.code < GREAT_CIRCLE:
         for line in range(BLOCK):
             fill_line(blocks, first + line, other_first, square, line * BLOCK)
         return
@@ -112,10 +107,12 @@ def fill_square(blocks: Blocks, first: int, other_first: int, square: Floats) ->
                 c = _add_square(c, values - peek(cells, at + 2))
                 d = _add_square(d, values - peek(cells, at + 3))
             at = line * BLOCK + half
-            simd.store(square, at, simd.sqrt(a))
-            simd.store(square, at + BLOCK, simd.sqrt(b))
-            simd.store(square, at + 2 * BLOCK, simd.sqrt(c))
-            simd.store(square, at + 3 * BLOCK, simd.sqrt(d))
+            if blocks.code != SQUARED_EUCLIDEAN:
+                a, b, c, d = simd.sqrt(a), simd.sqrt(b), simd.sqrt(c), simd.sqrt(d)
+            simd.store(square, at, a)
+            simd.store(square, at + BLOCK, b)
+            simd.store(square, at + 2 * BLOCK, c)
+            simd.store(square, at + 3 * BLOCK, d)
     if blocks.code == GREAT_CIRCLE:
         _chords_to_arcs(square, 0, BLOCK_PAIRS)
 

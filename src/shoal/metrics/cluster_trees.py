@@ -16,7 +16,7 @@ from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
 from shoal.engine.scalar import first_bits, lowest_bit, without_lowest
-from shoal.engine.threads import threads
+from shoal.geometry.callables import threads_for
 from shoal.metrics.blocks import BLOCK
 from shoal.metrics.grouping import Grouping
 from shoal.metrics.lines import Lines, LineSource, line_at
@@ -25,7 +25,7 @@ from shoal.metrics.lines import Lines, LineSource, line_at
 _PIECES_PER_TURN = 128
 
 
-class Forest(NamedTuple):
+class Edges(NamedTuple):
     """For each position, the edge by which it joined its tree. A root is its own parent."""
 
     parents: Indexes
@@ -39,24 +39,25 @@ def core_distances(source: LineSource, grouping: Grouping, power: int, zero: flo
     """
     cores = np.empty(len(grouping.order))
 
-    def measure(start: int, stop: int) -> None:
+    def measure(first: int, last: int) -> None:
+        start, stop = first * BLOCK, min(last * BLOCK, len(cores))
         while start < stop:
             cluster = grouping.clusters[start]
             low, high = grouping.bounds[cluster : cluster + 2].tolist()
-            end = min(stop, high, start + source.height(high - low))
+            end = min(stop, high, (start & -BLOCK) + max(BLOCK, source.height(high - low)))
             lines = source.lines(start, end, low, high)
             _fill_cores(start, end, lines, low, high, power, zero, cores)
             start = end
 
-    with threads(source.n_jobs):
-        grain = source.height(int(grouping.sizes.max()))
-        parallel(measure, len(cores), grain=grain, stage="measuring density")
+    with threads_for(source.metric):
+        grain = source.height(int(grouping.sizes.max())) // BLOCK + 1
+        parallel(measure, -(-len(cores) // BLOCK), grain=grain, stage="measuring density")
     return cores
 
 
-def grow_trees(source: LineSource, grouping: Grouping, cores: Floats, to_lowest: bool) -> Forest:
+def grow_trees(source: LineSource, grouping: Grouping, cores: Floats, to_lowest: bool) -> Edges:
     n = len(cores)
-    forest = Forest(np.arange(n + BLOCK), np.zeros(n))
+    edges = Edges(np.arange(n + BLOCK), np.zeros(n))
     # A point in the tree has an infinite core and key, so that no edge reaches it again.
     open_cores, keys = np.append(cores, np.zeros(BLOCK)), np.full(n + BLOCK, np.inf)
     newest, missing = grouping.bounds[:-1].copy(), grouping.sizes - 1
@@ -65,18 +66,21 @@ def grow_trees(source: LineSource, grouping: Grouping, cores: Floats, to_lowest:
         for cluster in clusters[first:last]:
             low, high = grouping.bounds[cluster : cluster + 2].tolist()
             steps = min(int(missing[cluster]), _PIECES_PER_TURN * source.height(high - low))
+            at, at_once, square = int(newest[cluster]), 1 if source.is_fetched else steps, None
+            if source.prefers_squares(high - low):
+                steps = at_once = int(missing[cluster])
+                square = source.lines(low, high, low, high)
             missing[cluster] -= steps
-            at, at_once = int(newest[cluster]), 1 if source.is_fetched else steps
             for _ in range(0, steps, at_once):
-                lines = source.lines(at, at + 1, low, high)
-                at = _grow(at, at_once, lines, low, high, open_cores, keys, to_lowest, forest)
+                lines = square or source.lines(at, at + 1, low, high)
+                at = _grow(at, at_once, lines, low, high, open_cores, keys, to_lowest, edges)
             newest[cluster] = at
 
-    with threads(source.n_jobs):
+    with threads_for(source.metric):
         while len(unfinished := np.flatnonzero(missing)):
             report("connecting", n - int(missing.sum()), n)
             parallel(grow, len(unfinished), unfinished)
-    return Forest(forest.parents[:n], forest.weights)
+    return Edges(edges.parents[:n], edges.weights)
 
 
 @kernel
@@ -119,7 +123,7 @@ def _grow(
     cores: Floats,
     keys: Floats,
     to_lowest: bool,
-    forest: Forest,
+    edges: Edges,
 ) -> int:
     """Add points to one cluster's tree, and return the last."""
     for _ in range(steps):
@@ -133,17 +137,17 @@ def _grow(
             held = simd.load(keys, at, BLOCK)
             nearer = (reach < held) & inside
             if to_lowest:
-                is_higher = simd.load(forest.parents, at, BLOCK) > newest
+                is_higher = simd.load(edges.parents, at, BLOCK) > newest
                 nearer |= (reach == held) & (held < math.inf) & is_higher & inside
             # Lanes are written one by one, since the last vector reaches into another cluster.
             while nearer:
                 other, nearer = at + lowest_bit(nearer), without_lowest(nearer)
                 keys[other] = max(lines.values[offset + other], core, cores[other])
-                forest.parents[other] = newest
+                edges.parents[other] = newest
             held = simd.select(inside, simd.minimum(reach, held), math.inf)
             if held < lightest:
                 lightest = simd.smallest(held)
                 best = at + lowest_bit(held == lightest)
         newest = best
-        forest.weights[newest] = lightest
+        edges.weights[newest] = lightest
     return newest

@@ -14,14 +14,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, frozen
+from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import first_bits, peek
 from shoal.engine.threads import threads
-from shoal.geometry.checks import as_points
+from shoal.geometry.callables import threads_for
+from shoal.geometry.dendrogram import as_tree, leaf_spans
+from shoal.geometry.magnitude import scale_of
 from shoal.geometry.metric import MetricName
-from shoal.metrics.blocks import scale_of
 from shoal.metrics.lines import Lines, LineSource, line_at
 from shoal.metrics.spaces import symmetric_space
 
@@ -59,7 +60,7 @@ def cophenetic_correlation(
                 lines = source.lines(start, stop, start + 1, n)
                 _sum_lines(start, stop, lines, scale, gaps, moments)
 
-        with threads(source.n_jobs):
+        with threads_for(space.metric):
             parallel(measure, -(-n // height), stage="measuring distances")
     return _correlation(moments[:-1], gaps, height_squares)
 
@@ -81,39 +82,21 @@ def _correlation(moments: Floats, gaps: _Gaps, height_squares: float) -> float:
 
 def _read_tree(Z: ArrayLike, n: int) -> tuple[Indexes, _Gaps, float]:
     """The order of the leaves, the gaps, and the heights' sum of squares over all pairs."""
-    merges = as_points(Z, "Z")
-    if merges.shape != (n - 1, 4):
-        raise ValueError(f"Z must have shape ({n - 1}, 4) for {n} rows of X, got {merges.shape}")
-    joined = merges[:, :2]
-    is_earlier = (joined < np.arange(n, 2 * n - 1)[:, None]).all()
-    if not (is_earlier and np.array_equal(np.sort(joined, axis=None), np.arange(2 * n - 2))):
-        raise ValueError("Z is no linkage matrix: it must join each cluster once, after forming it")
-    heights = merges[:, 2].astype(np.float64) * scale_of(merges[:, 2])
-    if heights.min() == heights.max():
+    children, heights = as_tree(Z)
+    if len(children) != n - 1:
+        raise ValueError(f"Z must have shape ({n - 1}, 4) for {n} rows of X, got {np.shape(Z)}")
+    if np.isinf(heights).any():
+        raise ValueError(f"Z has an infinite height at row {np.isinf(heights).argmax()}")
+    if not len(heights) or heights.min() == heights.max():
         raise ValueError("All the merges have one height, so it has no correlation with anything")
-    children = frozen(joined, np.intp)
-    sizes, starts = np.ones(2 * n - 1, np.intp), np.zeros(2 * n - 1, np.intp)
-    closers, next_later = np.zeros(n, np.intp), np.full(n, n)
-    _lay_out(children, sizes, starts, closers, next_later)
-    pairs = sizes[children].prod(axis=1, dtype=np.float64)
+    starts, sizes = leaf_spans(children)
+    pairs, heights = sizes[children].prod(axis=1, dtype=np.float64), heights * scale_of(heights)
     heights -= np.average(heights, weights=pairs)
-    order = np.empty(n, np.intp)
+    order, gaps = np.empty(n, np.intp), _Gaps(np.zeros(n), np.full(n, n))
     order[starts[:n]] = np.arange(n)
-    return order, _Gaps(heights[closers], next_later), float((pairs * heights * heights).sum())
-
-
-@kernel
-def _lay_out(
-    children: Indexes, sizes: Indexes, starts: Indexes, closers: Indexes, next_later: Indexes
-) -> None:
-    n = len(closers)
-    for merge in range(n - 1):
-        sizes[n + merge] = sizes[children[merge, 0]] + sizes[children[merge, 1]]
-    for merge in range(n - 2, -1, -1):
-        left, right, start = children[merge, 0], children[merge, 1], starts[n + merge]
-        gap = start + sizes[left]
-        starts[left], starts[right] = start, gap
-        closers[gap], next_later[gap] = merge, gap + sizes[right]
+    closed = starts[children[:, 1]]
+    gaps.heights[closed], gaps.next_later[closed] = heights, closed + sizes[children[:, 1]]
+    return order, gaps, float((pairs * heights * heights).sum())
 
 
 @kernel

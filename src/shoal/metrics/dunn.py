@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from shoal.engine.arrays import Indexes
 from shoal.engine.pool import parallel
 from shoal.engine.threads import threads
+from shoal.geometry.callables import threads_for
 from shoal.geometry.metric import Metric, MetricName
 from shoal.geometry.space import Space
 from shoal.metrics.gaps import gaps_to_others
@@ -50,7 +51,7 @@ def dunn_score(
         if not gap:
             return 0.0
         diameter = 0.0
-        with threads(1 if callable(metric) else None):
+        with threads_for(space.metric):
             for cluster in np.flatnonzero(grouping.sizes > 1):
                 diameter = _widened(diameter, space, grouping.members(int(cluster)))
     if math.isinf(gap) or math.isinf(diameter):

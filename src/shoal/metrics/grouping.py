@@ -94,6 +94,9 @@ def as_labels(labels: Any, name: str) -> Any:
 def as_codes(labels: Any, name: str) -> Indexes:
     """Labels of any kind as numbers from 0 with no gaps, in the labels' sorted order."""
     values = as_labels(labels, name)
+    if values.dtype.kind == "f" and len(values) and float(np.abs(values).max()) < 2**31:
+        whole = values.astype(np.intp)
+        values = whole if (whole == values).all() else values
     if np.can_cast(values.dtype, np.intp) and len(values):
         low = int(values.min())
         if int(values.max()) - low <= len(values):

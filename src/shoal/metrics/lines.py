@@ -1,6 +1,7 @@
 """Hands kernels the distances from one point to a run of others, on any backing.
 
-Dense points are measured inside the kernel. For other spaces Python fetches the lines first.
+Dense points are measured inside the kernel. For other spaces, and for many lines of wide rows,
+Python fetches the lines first.
 """
 
 from typing import NamedTuple
@@ -11,9 +12,11 @@ from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.kernel import helper
 from shoal.geometry.space import Space
 from shoal.metrics.blocks import BLOCK, Blocks, blocks_of, fill_line
+from shoal.metrics.runs import is_wide, rectangle
 
 _NO_BLOCKS = Blocks(0, 1.0, 0, np.empty(0), 1.0)
-_FETCHED_CELLS = 2**17
+_FETCHED_CELLS, _SQUARE_CELLS = 2**17, 2**21
+_FEW_LINES = 8
 # A Python callable is about this much slower for each pair.
 _CALLABLE_COST = 16
 
@@ -33,17 +36,24 @@ class LineSource:
         self._space, self._order = space, order
         self.blocks = blocks_of(space, order) or _NO_BLOCKS
         self.is_fetched = self.blocks is _NO_BLOCKS
-        self._is_callable = callable(space.metric.name)
-        # Users' functions need not be safe on threads.
-        self.n_jobs = 1 if self._is_callable else None
+        self.metric, self._is_wide = space.metric, is_wide(space)
 
     def height(self, width: int) -> int:
         """How many lines of this width are a short piece of work."""
-        cost = _CALLABLE_COST if self._is_callable else self.blocks.n_columns // 8 + 1
-        return _FETCHED_CELLS // (width * cost) + 1
+        cost = _CALLABLE_COST if callable(self.metric.name) else self.blocks.n_columns // 8 + 1
+        height = _FETCHED_CELLS // (width * cost) + 1
+        return -(-height & -BLOCK) if self._is_wide else height
+
+    def prefers_squares(self, size: int) -> bool:
+        """Whether all the lines among so many rows are best asked for at once."""
+        is_quick = self._is_wide or (self.is_fetched and not callable(self.metric.name))
+        return is_quick and size * size <= _SQUARE_CELLS
 
     def lines(self, first: int, last: int, low: int, high: int) -> Lines:
         """For the positions from `first` up to `last`, against those from `low` up to `high`."""
+        if self._is_wide and last - first > _FEW_LINES:
+            values = rectangle(self.blocks, first, last, low, high, 1.0)
+            return Lines(self.blocks, values.ravel(), first, low & -BLOCK, values.shape[1])
         if not self.is_fetched:
             return Lines(self.blocks, np.zeros(high - low + 3 * BLOCK), 0, 0, 0)
         tile = self._space.tile(self._order[first:last], self._order[low:high])

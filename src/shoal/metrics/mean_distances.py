@@ -18,6 +18,7 @@ from shoal.engine.progress import report
 from shoal.engine.scalar import first_bits, peek, scratch
 from shoal.engine.threads import thread_count
 from shoal.geometry.formulas import COSINE, SQUARED_EUCLIDEAN, Formula, distance_tile
+from shoal.geometry.magnitude import scale_of
 from shoal.geometry.space import Space
 from shoal.geometry.strips.scan import Strip
 from shoal.geometry.strips.source import ROUGHLY
@@ -29,7 +30,6 @@ from shoal.metrics.blocks import (
     Blocks,
     blocks_of,
     fill_square,
-    scale_of,
     unit_rows,
 )
 from shoal.metrics.grouping import Grouping

@@ -11,16 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, frozen
-from shoal.engine.kernel import kernel
+from shoal.engine.kernel import inline, kernel
 from shoal.engine.memory import require_memory
 from shoal.engine.pool import parallel
+from shoal.engine.prefetch import prefetch
 from shoal.geometry.checks import as_points, as_sparse_points, is_sparse
-from shoal.geometry.formulas import EUCLIDEAN, Formula, Rows, as_rows, cell, distance_tile
-from shoal.metrics.blocks import scale_of
+from shoal.geometry.formulas import EUCLIDEAN, Formula, Rows, as_rows, cell, distance_tile, width
+from shoal.geometry.magnitude import scale_of
 from shoal.metrics.grouping import Grouping, Noise, group_rows, require_rivals
 
 _CHUNK_CELLS = 2**17
+_IN_RANGE = 1e100
+_LANES, _AHEAD = 8, 8
 
 
 class Scatter(NamedTuple):
@@ -106,8 +110,14 @@ def _between(scatter: Scatter) -> Floats:
 def _scatter_of(X: Any, labels: ArrayLike, noise: Noise) -> tuple[Scatter, Grouping]:
     points = as_sparse_points(X) if is_sparse(X) else as_points(X)
     grouping = group_rows(labels, points.shape[0], noise)
-    scale = scale_of(points.data if is_sparse(points) else points)
-    return measure_scatter(points, grouping, scale), grouping
+    if is_sparse(points):
+        return measure_scatter(points, grouping, scale_of(points.data)), grouping
+    # A few rows nearly always show the scale, which spares two passes.
+    if (sample := points[:: len(points) // 16 + 1]).any():
+        scatter = measure_scatter(points, grouping, scale_of(sample))
+        if np.abs(scatter.means).max() < _IN_RANGE and scatter.squares.max() < _IN_RANGE:
+            return scatter, grouping
+    return measure_scatter(points, grouping, scale_of(points)), grouping
 
 
 def measure_scatter(points: Any, grouping: Grouping, scale: float) -> Scatter:
@@ -125,24 +135,52 @@ def measure_scatter(points: Any, grouping: Grouping, scale: float) -> Scatter:
 
 @kernel
 def _measure(first: int, last: int, rows: Rows, grouping: Grouping, scatter: Scatter) -> None:
-    scale = scatter.scale
+    scale, d = scatter.scale, width(rows)
+    whole = d & -_LANES
     for cluster in range(first, last):
         members = grouping.order[grouping.bounds[cluster] : grouping.bounds[cluster + 1]]
         # Summing the gaps to one member loses nothing to an offset, and is exact for copies.
         mean, anchor = scatter.means[cluster], members[0]
-        for row in members:
-            for column in range(len(mean)):
+        for at, row in enumerate(members):
+            _prefetch_row(rows, members[min(at + _AHEAD, len(members) - 1)])
+            for column in range(0, whole, _LANES):
+                gaps = _cells(rows, row, column) * scale - _cells(rows, anchor, column) * scale
+                simd.store(mean, column, simd.load(mean, column, _LANES) + gaps)
+            for column in range(whole, d):
                 mean[column] += cell(rows, row, column) * scale - cell(rows, anchor, column) * scale
-        for column in range(len(mean)):
+        for column in range(d):
             mean[column] = mean[column] / len(members) + cell(rows, anchor, column) * scale
         squares = lengths = 0.0
-        for row in members:
-            square = 0.0
-            for column in range(len(mean)):
+        for at, row in enumerate(members):
+            _prefetch_row(rows, members[min(at + _AHEAD, len(members) - 1)])
+            sums = simd.full(0, mean, _LANES)
+            for column in range(0, whole, _LANES):
+                gaps = _cells(rows, row, column) * scale - simd.load(mean, column, _LANES)
+                sums += gaps * gaps
+            square = simd.total(sums) if whole else 0.0
+            for column in range(whole, d):
                 gap = cell(rows, row, column) * scale - mean[column]
                 square += gap * gap
             squares, lengths = squares + square, lengths + np.sqrt(square)
         scatter.squares[cluster], scatter.lengths[cluster] = squares, lengths
+
+
+@inline
+def _cells(rows: Rows, row: int, column: int) -> Any:
+    at = row * width(rows) + column
+    if len(rows.wide):
+        return simd.load(rows.wide, at, _LANES)
+    return simd.convert(simd.load(rows.narrow, at, _LANES), np.float64)
+
+
+@inline
+def _prefetch_row(rows: Rows, row: int) -> None:
+    """Its first few cache lines. The processor follows a longer row by itself."""
+    for at in range(row * width(rows), row * width(rows) + min(width(rows), 64), _LANES):
+        if len(rows.wide):
+            prefetch(rows.wide, at)
+        else:
+            prefetch(rows.narrow, at)
 
 
 def _measure_sparse(points: Any, grouping: Grouping, scatter: Scatter) -> None:

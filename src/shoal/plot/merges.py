@@ -46,9 +46,9 @@ def dendrogram(
     folds to a wedge labeled with its size. `orientation` is the side of the root: by default the
     right if there are `names`, and otherwise the top.
     """
+    from shoal.geometry.dendrogram import as_tree, leaf_spans
     from shoal.hierarchy.cut import cut_tree
     from shoal.hierarchy.export import leaf_names
-    from shoal.hierarchy.matrix import as_tree, leaf_spans
 
     if orientation not in (None, "top", "right"):
         raise ValueError(f'orientation must be "top" or "right", got {orientation!r}')

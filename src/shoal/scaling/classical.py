@@ -7,6 +7,7 @@ De Silva and Tenenbaum (2004), "Sparse multidimensional scaling using landmark p
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -168,8 +169,7 @@ def _choose_landmarks(source: Source, count: int, n_far: int, rng: np.random.Gen
 
 def _scale_distances(source: Source, rows: Indexes, count: int) -> tuple[Solution, Floats]:
     require_room(len(rows), 8)
-    among = Source(source.metric, len(rows), lambda at, to: _known(source, rows[at], rows[to]))
-    solution = scale_pairs(gather_pairs(among), count)
+    solution = scale_pairs(gather_pairs(replace(source, tile=partial(_known, source)), rows), count)
     if len(rows) == source.size:
         return solution, solution.coordinates * solution.projection.unit
     return solution, _project_distances(source, rows, solution.projection)

@@ -14,7 +14,8 @@ from shoal.engine.pool import parallel
 from shoal.engine.scalar import peek
 from shoal.engine.threads import threads
 from shoal.geometry.checks import first_cell
-from shoal.scaling.given import Names, as_square, checked_names, differ, names_of, rounding_of
+from shoal.geometry.symmetry import differ, rounding_of
+from shoal.scaling.given import Names, as_square, checked_names, names_of
 
 _PANEL = 32
 

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from shoal.engine.arrays import Floats
+from shoal.engine.blas import serial_blas
 
 # Residuals, as shares of the largest eigenvalue. An eigenvalue's error is about their square.
 _LEADING_RESIDUAL = 1e-10
 _LOWEST_RESIDUAL = 1e-3
 _ALWAYS_DENSE = 100
-_DENSE_ROWS_PER_VECTOR = 40
+_WHOLE_ROWS = 300
+_DENSE_ROWS_PER_VECTOR = 50
 
 
 class Spectrum(NamedTuple):
@@ -31,11 +33,28 @@ def is_small(size: int, count: int) -> bool:
 
 def dense_spectrum(matrix: Floats, count: int) -> Spectrum:
     """Past the size of the matrix, values and vectors are zero."""
+    size = len(matrix)
+    if size > max(_WHOLE_ROWS, 4 * count):
+        return _tridiagonal_spectrum(matrix, count)
     values, vectors = np.linalg.eigh(matrix)
-    found = Spectrum(np.zeros(count), np.zeros((count, len(matrix))), float(values[0]))
-    found.values[: len(values)] = values[::-1][:count]
-    found.vectors[: len(values)] = vectors.T[::-1][:count]
+    found = Spectrum(np.zeros(count), np.zeros((count, size)), float(values[0]))
+    found.values[:size] = values[::-1][:count]
+    found.vectors[:size] = vectors.T[::-1][:count]
     return found
+
+
+def _tridiagonal_spectrum(matrix: Floats, count: int) -> Spectrum:
+    """LAPACK's drivers find one end of the spectrum, or else every vector."""
+    from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, lapack
+
+    size = len(matrix)
+    with serial_blas():
+        mirrors, *bands, factors, _ = lapack.dsytrd(matrix.T, lower=1, lwork=64 * size)
+        (lowest,) = eigvalsh_tridiagonal(*bands, select="i", select_range=(0, 0))
+        leading = size - count, size - 1
+        values, vectors = eigh_tridiagonal(*bands, select="i", select_range=leading)
+        vectors[1:] = lapack.dormqr("L", "N", mirrors[1:, :-1], factors, vectors[1:], 64 * size)[0]
+    return Spectrum(values[::-1].copy(), vectors.T[::-1].copy(), float(lowest))
 
 
 def leading_spectrum(multiply: Callable[[Floats], Floats], size: int, count: int) -> Spectrum:

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from shoal.engine.arrays import Flags, Floats, Indexes
+from shoal.engine.arrays import Floats, Indexes
 from shoal.geometry.checks import as_numbers, check_table_shape, describe_cell, first_cell
+from shoal.geometry.symmetry import differ
 from shoal.geometry.traces import are_traces
 
 Names = Sequence[object] | None
@@ -58,20 +59,6 @@ def checked_names(names: Names, size: int) -> Names:
 def describe_pair(row: int, column: int, names: Names) -> str:
     cell = describe_cell((row, column))
     return cell if names is None else f"{cell} ({names[row]} and {names[column]})"
-
-
-def rounding_of(values: Any) -> float:
-    """The relative error of a distance that was computed from dot products."""
-    return 1e-5 if values.dtype == np.float32 else 1e-7
-
-
-def differ(there: Any, back: Any, largest: float) -> Flags:
-    """Where two known values differ by more than rounding, which can also leave a trace of a
-    distance that should be zero."""
-    rounding, larger = rounding_of(back), np.maximum(abs(there), abs(back))
-    with np.errstate(invalid="ignore"):
-        gaps = np.abs(np.subtract(there, back, dtype=np.float64))
-    return np.asarray((gaps > rounding * larger) & (larger > 1e-14 * largest))
 
 
 def refuse_unusable(values: Any, rows: Any, columns: Any, name: str, names: Names = None) -> None:

@@ -19,6 +19,8 @@ from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Reals, aligned_empty
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.memory import require_memory
+from shoal.geometry.magnitude import scale_of
+from shoal.metrics.runs import run_tiles
 from shoal.scaling.source import Source, each_block
 
 LANES = 16
@@ -49,11 +51,13 @@ class Pairs:
         return np.searchsorted(self.starts, np.linspace(0, len(self.values), count + 1)).clip(1)
 
     def square(self) -> Floats:
-        rows, columns = np.triu_indices(self.size, 1)
-        square = np.zeros((self.size, self.size))
-        square[rows, columns] = square[columns, rows] = self.values[
-            self.starts[columns - rows] + rows
-        ]
+        size = self.size
+        square = np.zeros((size, size))
+        cells = square.reshape(-1)
+        for shift, start in enumerate(self.starts[1:-1].tolist(), 1):
+            diagonal = self.values[start : start + size - shift]
+            cells[shift : (size - shift) * size : size + 1] = diagonal
+            cells[shift * size :: size + 1] = diagonal
         return square
 
 
@@ -65,24 +69,26 @@ def require_room(size: int, bytes_per_pair: int) -> None:
     )
 
 
-def gather_pairs(source: Source) -> Pairs:
-    size = source.size
+def gather_pairs(source: Source, among: Indexes | None = None) -> Pairs:
+    """The pairs of some rows, or else of all."""
+    among = np.arange(source.size) if among is None else among
+    size, measure = len(among), run_tiles(source.space, among, source.tile)
     lengths = -(np.arange(1 - size, 0) // LANES) * LANES
     starts = np.concatenate([[0, 0], lengths.cumsum()])
     values = aligned_empty(starts[-1], np.float64)
     extremes = []
 
     def visit(rows: Indexes) -> None:
-        tile = source.tile(rows, np.arange(rows[0], size))
+        tile = np.ascontiguousarray(measure(rows, np.arange(rows[0], size)))
         largest = tile.max()
         extremes.append((np.fmax.reduce(tile, None) if np.isnan(largest) else largest, largest))
         _fold_in(tile, rows[0], starts, values)
 
     each_block(visit, size, _TILE_ROWS, source.metric, "measuring")
     largest_known, largest = np.max(extremes, axis=0)
-    unit = 2.0 ** min(max(math.frexp(largest_known)[1], -1000), 1023)
-    _finish(values, starts, 1 / unit)
-    return Pairs(values, starts, unit, not np.isnan(largest))
+    scale = scale_of(largest_known)
+    _finish(values, starts, scale)
+    return Pairs(values, starts, 1 / scale, not np.isnan(largest))
 
 
 def empty_lanes(shape: tuple[int, ...], size: int, dtype: DTypeLike = np.float64) -> Any:

@@ -15,6 +15,7 @@ from shoal.engine.arrays import Floats, Indexes, Reals
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
+from shoal.geometry.magnitude import scale_of
 from shoal.scaling.eigen import Spectrum, dense_spectrum, is_small, leading_spectrum
 from shoal.scaling.pairs import LANES, Pairs, add_to, as_lanes, empty_lanes
 
@@ -81,7 +82,7 @@ def scale_pairs(pairs: Pairs, count: int) -> Solution:
 
 def scale_columns(points: Reals, count: int) -> Solution:
     size, width = points.shape
-    unit = 2.0 ** min(max(math.frexp(max(points.max(), -points.min()))[1], -1000), 1023)
+    unit = 1 / scale_of(points)
     centered = np.divide(points, unit, dtype=np.float64)
     # Taking the first row off first keeps a large offset out of the sums.
     first = centered[0].copy()

@@ -9,8 +9,8 @@ import numpy as np
 
 from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.engine.pool import parallel
-from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
+from shoal.geometry.callables import threads_for
 from shoal.geometry.checks import (
     as_numbers,
     as_queries,
@@ -25,9 +25,9 @@ from shoal.geometry.metric import Metric, MetricName, resolve_metric
 from shoal.geometry.reference import Reference
 from shoal.geometry.space import Space
 from shoal.geometry.symmetry import require_symmetric
+from shoal.metrics.runs import Tile, padded_tiles
 from shoal.scaling.given import GivenMatrix, Names, checked_names, describe_pair, refuse_unusable
 
-Tile = Callable[[Indexes, Indexes], Floats]
 _BLOCK_CELLS = 2**17
 
 
@@ -43,8 +43,10 @@ class Source:
 
     @classmethod
     def of(cls, space: Space, names: Names = None) -> "Source":
+        measure = padded_tiles(space)
+
         def tile(rows: Indexes, columns: Indexes) -> Floats:
-            distances = space.tile(rows, columns)
+            distances = measure(rows, columns)
             if not distances.max() < math.inf:
                 if space.metric.name != "precomputed":
                     at, to = first_cell(~np.isfinite(distances))
@@ -101,8 +103,7 @@ def each_block(
                 except ValueError as fault:
                     faults[start] = fault
 
-    # Users' functions need not be safe on threads.
-    with threads(1 if callable(metric.name) else None):
+    with threads_for(metric):
         parallel(task, -(-n_rows // height), stage=stage)
     if faults:
         raise faults[min(faults)]

@@ -14,8 +14,9 @@ from shoal.engine.arrays import Floats, Indexes, aligned_empty
 from shoal.engine.memory import require_memory
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
+from shoal.geometry.callables import threads_for
 from shoal.geometry.space import Space
-from shoal.hierarchy.blocks import STRIP, Group, cluster_block, threads_for
+from shoal.hierarchy.blocks import STRIP, Group, cluster_block
 from shoal.hierarchy.budget import cell_budget
 from shoal.hierarchy.chain.table import (
     ABSORBED,
@@ -33,6 +34,7 @@ from shoal.hierarchy.chain.table import (
 from shoal.hierarchy.forest import Forest, count_clusters, members_of
 from shoal.hierarchy.least import whole_vectors
 from shoal.hierarchy.methods import overflow_error
+from shoal.metrics.runs import padded_tiles
 
 _FEWEST_ROWS = 64
 _BATCH = 128
@@ -124,14 +126,14 @@ def _open(table: Table, forest: Forest, space: Space, batch: Indexes, slots: Ind
     closed, others = (table.slots == CLOSED).nonzero()[0], (table.slots >= 0).nonzero()[0]
     table.slots[batch] = slots
     down, across = (Group.of(forest, table.clusters[side]) for side in (batch, closed))
-    strips = across.runs(STRIP)
+    strips, tile = across.runs(STRIP), padded_tiles(space)
 
     def fill(start: int, stop: int) -> None:
         for first, last in strips[start:stop]:
-            block = cluster_block(space, forest.method, down, across.part(first, last))
+            block = cluster_block(tile, forest.method, down, across.part(first, last))
             place(table, np.ascontiguousarray(block), batch, closed[first:last])
 
-    with threads_for(space):
+    with threads_for(space.metric):
         parallel(fill, len(strips), stage="measuring")
     parallel(mirror, len(others), table, others, batch, grain=512)
     finish_opening(table, batch)

@@ -18,16 +18,18 @@ from shoal.engine.pool import parallel
 from shoal.engine.prefetch import prefetch
 from shoal.engine.progress import report
 from shoal.engine.scalar import peek
+from shoal.geometry.callables import threads_for
 from shoal.geometry.checks import densified
 from shoal.geometry.space import Space
 from shoal.geometry.strips.space import StripSpace
 from shoal.geometry.strips.triangle import condensed_offsets
-from shoal.hierarchy.blocks import BAND, STRIP, Group, cluster_block, threads_for
+from shoal.hierarchy.blocks import BAND, STRIP, Group, cluster_block
 from shoal.hierarchy.contraction import contract
 from shoal.hierarchy.forest import Forest, count_clusters, merge
 from shoal.hierarchy.least import LANES, least
 from shoal.hierarchy.methods import WARD, overflow_error, title
 from shoal.hierarchy.update import combined
+from shoal.metrics.runs import padded_tiles, run_tiles
 
 _ENTRIES_BETWEEN_REPORTS = 2**24
 _AHEAD = 24
@@ -96,6 +98,8 @@ def _copy_rows(start: int, stop: int, triangle: _Triangle, method: int, given: A
 
 def _measure(triangle: _Triangle, forest: Forest, space: Space) -> None:
     group = Group.of(forest, triangle.clusters)
+    tile = run_tiles(space, group.members, padded_tiles(space))
+    group = group._replace(members=np.arange(len(group.members)))
     # A band's own pairs are measured twice, which a slow function cannot afford.
     bands = group.runs(4 if callable(space.metric.name) else BAND)
 
@@ -103,11 +107,11 @@ def _measure(triangle: _Triangle, forest: Forest, space: Space) -> None:
         for top, bottom in bands[start:stop]:
             band = group.part(top, bottom)
             for left, right in group.runs(STRIP, top):
-                block = cluster_block(space, forest.method, band, group.part(left, right))
+                block = cluster_block(tile, forest.method, band, group.part(left, right))
                 _place(frozen(block), top, left, triangle, forest.method)
             _search_rows(top, bottom, triangle)
 
-    with threads_for(space):
+    with threads_for(space.metric):
         parallel(fill, len(bands), stage="measuring")
 
 

@@ -21,6 +21,15 @@ def drawn(Z, **options):
     return ax
 
 
+def lines_of(collection):
+    """The two ends of each line, and its color."""
+    return [
+        (ends, to_hex(color))
+        for path, color in zip(collection.get_paths(), collection.get_colors(), strict=True)
+        for ends in path.vertices.reshape(-1, 3, 2)[:, :2]
+    ]
+
+
 def texts(labels):
     return [label.get_text() for label in labels]
 
@@ -29,7 +38,7 @@ def test_the_layout_is_scipys():
     Z = linkage(np.random.default_rng(0).normal(size=(30, 2)), "ward")
     ax, theirs = drawn(Z), hierarchy.dendrogram(Z, no_plot=True)
     assert texts(ax.get_xticklabels()) == theirs["ivl"]
-    corners = {(10 * x + 5, y) for _, (x, y) in ax.collections[1].get_segments()}
+    corners = {(10 * x + 5, y) for (_, (x, y)), _ in lines_of(ax.collections[1])}
     lines = zip(theirs["icoord"], theirs["dcoord"], strict=True)
     assert corners == {(xs[at], ys[at]) for xs, ys in lines for at in (1, 2)}
 
@@ -39,7 +48,7 @@ def test_the_cut_is_drawn_and_colored(options):
     ax = drawn(linkage(POINTS), **options)
     assert ax.lines[0].get_ydata()[0] == 4.5
     assert ax.get_title("left") == "5 points in 2 clusters"
-    bars = [to_hex(color) for color in ax.collections[0].get_colors()]
+    bars = [color for _, color in lines_of(ax.collections[0])]
     assert [bars.count(color) for color in (*PALETTE[:2], INK)] == [4, 2, 2]
 
 
@@ -64,7 +73,7 @@ def test_a_million_leaves_fold():
 
 def test_a_deep_tree_unfolded():
     ax = drawn(linkage(np.arange(5000)[:, None] ** 2), max_leaves=None)
-    assert sum(stem[0, 1] == 0 for stem in ax.collections[1].get_segments()) == 5000
+    assert sum(stem[0, 1] == 0 for stem, _ in lines_of(ax.collections[1])) == 5000
 
 
 def test_degenerate_heights():

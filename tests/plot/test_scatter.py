@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist
 
 from shoal import plot
 from shoal.plot.style import NOISE
+from shoal.plot.views import view_of
 
 
 def drawn(ax):
@@ -89,3 +90,12 @@ def test_bad_input_is_refused(ax):
         plot.clusters([[0, np.nan]], [0], ax=ax)
     with pytest.raises(ValueError, match="latitude"):
         plot.clusters([[120, 30]], [0], geographic=True, ax=ax)
+
+
+@pytest.mark.parametrize("shape", [(60, 30), (60, 300), (3, 300)])
+def test_the_plane_is_that_of_the_singular_vectors(shape):
+    X = np.random.default_rng(0).normal(size=shape) + 1e6
+    left, strengths, _ = np.linalg.svd(X - X.mean(axis=0), full_matrices=False)
+    view = view_of(X, [], np.zeros(len(X), np.intp))
+    np.testing.assert_allclose(abs(view.xy), abs(left * strengths)[:, :2], atol=1e-5)
+    assert f"({strengths[0] ** 2 / (strengths**2).sum():.0%} of" in view.x_label

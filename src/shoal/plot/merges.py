@@ -14,6 +14,8 @@ from shoal.plot.style import ACCENT, GRID, INK, PALETTE, axes_or_new, literal
 
 _MOST_LABELS = 300
 _POINTS_PER_LABEL = 9.5
+# Matplotlib simplifies a path of 128 vertices or more, and may then move its corners.
+_LINES_PER_PATH = 42
 # Infinite heights are drawn at this multiple of the greatest finite one.
 _INFINITY_AT = 1.15
 
@@ -132,15 +134,25 @@ def _draw_branches(ax: Axes, top: _Top, colors: Any, is_sideways: bool) -> None:
     bars = np.stack([corners, upper], axis=1)[..., turn]
     stems = np.stack([lower, corners], axis=1)[..., turn]
     for lines, shades in (bars, colors[n_shown:].repeat(2)), (stems, colors[top.children.ravel()]):
-        ax.add_collection(
-            LineCollection(list(lines), colors=shades, linewidths=width, capstyle="projecting")
-        )
+        ax.add_collection(_line_collection(lines, shades, width), autolim=False)
     folded = np.flatnonzero(top.sizes[:n_shown] > 1)
     feet = [np.column_stack([folded + side, np.zeros(len(folded))]) for side in (-0.4, 0.4)]
     wedges = np.stack([spots[folded], *feet], axis=1)[..., turn]
     ax.add_collection(
         PolyCollection(list(wedges), color=colors[folded], alpha=0.45, linewidths=0.6)
     )
+
+
+def _line_collection(lines: Floats, colors: Any, width: float) -> LineCollection:
+    """Lines of one color share a path, with gaps, since Matplotlib is slow for each path."""
+    with_gaps = np.concatenate([lines, np.full((len(lines), 1, 2), np.nan)], axis=1)
+    paths, shades = [], []
+    for color in np.unique(colors):
+        alike = with_gaps[colors == color]
+        for start in range(0, len(alike), _LINES_PER_PATH):
+            paths.append(alike[start : start + _LINES_PER_PATH].reshape(-1, 2))
+            shades.append(color)
+    return LineCollection(paths, colors=shades, linewidths=width, capstyle="projecting")
 
 
 def _label_leaves(

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.engine.arrays import Reals
+from shoal.scaling.eigen import dense_spectrum, is_small, leading_spectrum
 
 _Floats = NDArray[np.float64]
 _SAMPLE_ROWS = 1500
@@ -64,11 +65,15 @@ def _principal_plane(points: Reals) -> View:
     rows = np.random.default_rng(0).permutation(len(points))[:_SAMPLE_ROWS]
     sample = points[rows].astype(np.float64)
     mean = sample.mean(axis=0)
-    _, strengths, directions = np.linalg.svd(sample - mean, full_matrices=False)
+    sample -= mean
     plane, shares = np.zeros((2, points.shape[1])), np.zeros(2)
-    if strengths[0] > 0:
-        variances = (strengths / strengths[0]) ** 2
-        plane, shares = directions[:2], variances[:2] / variances.sum()
+    if largest := np.abs(sample).max():
+        sample /= largest
+        if is_small(points.shape[1], 2):
+            spectrum = dense_spectrum(sample.T @ sample, 2)
+        else:
+            spectrum = leading_spectrum(lambda rows: rows @ sample.T @ sample, points.shape[1], 2)
+        plane, shares = spectrum.vectors, spectrum.values.clip(0) / np.vdot(sample, sample)
         # The sign of a direction is arbitrary. Fixing it gives every machine the same picture.
         plane *= np.sign(plane[[0, 1], np.abs(plane).argmax(axis=1)])[:, None]
     x_label, y_label = (

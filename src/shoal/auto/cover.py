@@ -17,12 +17,15 @@ from shoal.centers.mixture.em import Fitter
 from shoal.centers.mixture.factors import precision_factors
 from shoal.centers.mixture.model import Mixture
 from shoal.engine.arrays import Flags, Floats, Indexes, Integers, frozen
+from shoal.geometry.union_find import number_by_first_row
 
 _MOST_COMPONENTS = 150
 _ROWS_PER_COMPONENT = 10
 # In parts of each axis' variance.
 _RIDGE = 1e-5
 _TOLERANCE, _MOST_ROUNDS = 1e-3, 40
+# A round that lowers BIC by less is the last. Few rows reach this long before the tolerance.
+_LEAST_GAIN = 1.0
 _FEW = 16
 # Two components that cross are each this many times as long as the other is wide.
 _SLENDER = 3.0
@@ -56,7 +59,8 @@ class Coverer:
         k = 1
         while k < min(most, max(least, _reach(best.mixture.n_components))):
             k = min(most, k + max(1, 2 * k // 5))
-            for start in self._starts(k, rng):
+            starts = map(number_by_first_row, self._starts(k, rng))
+            for start in {each.tobytes(): each for each in starts}.values():
                 for kind, ladder in ladders.items():
                     ladder.append(self.fit_groups(start, kind))
                     best = min(best, ladder[-1], key=_bic)
@@ -120,8 +124,9 @@ class Coverer:
 
     def _polish(self, kind: str, shares: Floats, means: Floats, spreads: Floats) -> Cover:
         start = Mixture(kind, shares, means, spreads, precision_factors(spreads, kind))
-        run = self._fitters[kind].run(start, _TOLERANCE, _MOST_ROUNDS)
-        mixture, n = run.mixture, self.n_effective
+        n = self.n_effective
+        run = self._fitters[kind].run(start, max(_TOLERANCE, _LEAST_GAIN / (2 * n)), _MOST_ROUNDS)
+        mixture = run.mixture
         # A covariance of too few rows is flat by chance, and its likelihood means nothing.
         if (
             kind == "full"

@@ -154,3 +154,16 @@ def test_limits_are_enforced(sheet_of, monkeypatch):
         sheet_of(gzip.compress(b"0,0\n" * 2**20))
     with pytest.raises(ValueError, match="past the limit of 100,000 columns"):
         sheet_of("1," * limits.MAX_COLUMNS + "1\n")
+
+
+@pytest.mark.parametrize("form", ["{}", "[{}]"])
+def test_records_with_too_many_keys_are_refused_unread(sheet_of, form):
+    records = ("," * (form != "{}") + "\n").join(f'{{"k{i}": 1}}' for i in range(30_000))
+    with pytest.raises(ValueError, match=r"30,000 columns .* past the limit"):
+        sheet_of(form.format(records))
+
+
+def test_a_table_that_outgrows_the_memory_is_refused_unsplit(sheet_of, monkeypatch):
+    monkeypatch.setattr("shoal.engine.memory.available_memory", lambda: 10**9)
+    with pytest.raises(ValueError, match=r"needs 2\.4 GB"):
+        sheet_of("a," * 9999 + "a\n" + "1,2\n" * 10_000)

@@ -7,13 +7,14 @@ gathers its cells.
 import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from shoal.tables.cells import by_position
-from shoal.tables.limits import check_shape
+from shoal.tables.limits import check_text_shape
 from shoal.tables.names import distinct_names, free_name
 from shoal.tables.numbers import DecimalMark
 from shoal.tables.table import Grid, Table, text_schema
@@ -79,7 +80,7 @@ def read_arff(data: bytes) -> tuple[Table, list[Attribute]]:
 
 
 def _read_attributes(header: bytes) -> list[Attribute]:
-    attributes: list[Attribute] = []
+    declared: list[tuple[str, str, list[str]]] = []  # Kind, declaration, name and categories
     is_in_relation = False
     for number, line in enumerate(header.decode().split("\n"), 1):
         tokens = [token for token in re.findall(_TOKEN, line) if token[0] != "%"]
@@ -93,15 +94,19 @@ def _read_attributes(header: bytes) -> list[Attribute]:
                 f"Line {number}: expected @attribute NAME TYPE, where the type is numeric, string, "
                 f"date, relational or {{a,b}}; got {quoted(line.strip())}."
             )
-        name, *values = _unquote(pl.Series([tokens[1], *tokens[3:-1]])).to_list()
+        is_in_relation = kind == "relational"
         if kind == "{":
-            listing = f"{{{','.join(tokens[3:-1])}}}"
-            attributes.append(Attribute(name, "nominal", listing, tuple(values)))
+            values = tokens[3:-1]
+            declared.append(("nominal", f"{{{','.join(values)}}}", [tokens[1], *values]))
         else:
-            is_in_relation = kind == "relational"
             declaration = "string" if is_in_relation else " ".join(tokens[2:])
-            attributes.append(Attribute(name, kind, declaration))
-    return attributes
+            declared.append((kind, declaration, [tokens[1]]))
+    # All at once, since a call to polars for each of many attributes would take seconds.
+    texts = iter(_unquote(pl.Series([t for *_, own in declared for t in own], dtype=pl.String)))
+    return [
+        Attribute(next(texts), kind, declaration, tuple(islice(texts, len(own) - 1)))
+        for kind, declaration, own in declared
+    ]
 
 
 def _no_rows() -> ValueError:
@@ -111,7 +116,7 @@ def _no_rows() -> ValueError:
 def _split_plain(body: bytes, width: int) -> list[pl.Series]:
     """The columns, if the rows are also strict CSV, which polars reads several times as fast."""
     if not any(mark in body for mark in b' \t{%"\\'):
-        check_shape(body.count(b"\n"), width)
+        check_text_shape(body.count(b"\n"), width)
         with suppress(pl.exceptions.PolarsError):
             cells = pl.read_csv(body, has_header=False, quote_char="'", schema=text_schema(width))
             if not any(cells.null_count().row(0)):
@@ -141,7 +146,7 @@ def _gather(
 ) -> tuple[list[pl.Series], pl.Series | None]:
     """A column for each attribute, and one of weights if any row ends in {weight}."""
     width = len(attributes)
-    check_shape(len(lines), width)
+    check_text_shape(len(lines), width)
     opens, closes = ((tokens == brace).to_numpy() for brace in "{}")
     ends = np.cumsum(counts)
     starts = ends - counts

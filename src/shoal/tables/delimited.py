@@ -11,7 +11,7 @@ from itertools import islice, takewhile
 import numpy as np
 import polars as pl
 
-from shoal.tables.limits import MAX_BYTES, check_shape
+from shoal.tables.limits import MAX_BYTES, check_text_shape
 from shoal.tables.table import Grid, text_schema
 
 SPACES = " "
@@ -65,7 +65,7 @@ def first_line_widths(data: bytes, separator: str) -> dict[int, int]:
 
 def _split_strict(data: bytes, separator: str, width: int) -> Grid:
     n_breaks = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-    check_shape(n_breaks, width)
+    check_text_shape(n_breaks, width)
     cells = pl.scan_csv(
         data,
         has_header=False,
@@ -85,7 +85,7 @@ def _split_unquoted_words(data: bytes) -> Grid:
     words = line.str.replace_all("\t", " ", literal=True).str.split(" ")
     rows = pl.scan_lines(data, name="text").select(words.list.filter(pl.element() != "")).collect()
     width = max(1, rows.select(pl.col("text").list.len().max()).item())
-    check_shape(rows.height, width)
+    check_text_shape(rows.height, width)
     cells = {str(j): pl.col("text").list.get(j, null_on_oob=True) for j in range(width)}
     return Grid(rows.select(**cells), np.arange(1, rows.height + 1))
 

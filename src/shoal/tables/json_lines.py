@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from shoal.tables.limits import check_shape
 from shoal.tables.source import reading_as
 from shoal.tables.table import Grid
 
@@ -17,6 +18,8 @@ _ARRAYS = re.compile(rb'\s*\[\s*(?:\[\s*(?:[-"0-9]|null)|"|-?[0-9][^\]\n]*,[^\n]
 # On one line, or laid out with its opening brace on a line of its own.
 _ONE_OBJECT = re.compile(rb"\s*\{(?:[ \r]*\n|[^\n]*+\s*+\Z)")
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+")|NaN|-?Infinity')
+_KEY = re.compile(rb'[{,]\s*+("[^"\\]*+")\s*+:')
+_BYTES_SEARCHED_FOR_KEYS = 2**20
 
 
 def has_records(data: bytes) -> bool:
@@ -39,7 +42,11 @@ def read_records(data: bytes, path: str) -> tuple[list[pl.Series], NDArray[np.in
     if _ONE_OBJECT.match(data):
         with reading_as("JSON", path, ValueError):
             data = json.dumps(_records_in(json.loads(data))).encode()
-    if data.lstrip().startswith(b"["):
+    is_list = data.lstrip().startswith(b"[")
+    # Every key becomes a whole column, however few records have it.
+    n_keys = len(set(_KEY.findall(data, 0, _BYTES_SEARCHED_FOR_KEYS)))
+    check_shape(data.count(b"{" if is_list else b"\n"), n_keys)
+    if is_list:
         with reading_as("a JSON list of records", path, pl.exceptions.PolarsError):
             return pl.read_json(data, infer_schema_length=None).get_columns(), None
     lines = _filled_lines(data)

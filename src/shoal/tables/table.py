@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from shoal.tables.cells import as_text
 from shoal.tables.cells import is_blank as is_blank
 from shoal.tables.degrees import may_be_degrees, parse_degrees
-from shoal.tables.limits import check_shape
+from shoal.tables.limits import check_text_shape
 from shoal.tables.names import distinct_names, words
 from shoal.tables.numbers import DecimalMark, Numbers, parse_numbers
 from shoal.tables.wording import listed, quoted
@@ -33,7 +33,7 @@ class Grid:
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[str | None]], lines: Sequence[int]) -> Self:
         width = max(map(len, rows), default=1) or 1
-        check_shape(len(rows), width)
+        check_text_shape(len(rows), width)
         columns = {str(j): [row[j] if j < len(row) else None for row in rows] for j in range(width)}
         return cls(pl.DataFrame(columns, schema=text_schema(width)), np.array(lines, np.int64))
 

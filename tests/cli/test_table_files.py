@@ -12,7 +12,7 @@ CLUSTER = "cluster --method dbscan --eps 2"
 FULL_DISK = """
 import resource, sys
 import numpy as np
-from shoal.tables.destinations import write_together
+from shoal.engine.files import write_together
 from shoal.tables.read import read_sheet
 from shoal.tables.write import with_new_columns
 

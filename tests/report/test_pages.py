@@ -138,6 +138,6 @@ def test_a_run_without_a_report_imports_none_of_it(shoal):
         "print(json.dumps(list(sys.modules)))"
     )
     modules = json.loads(subprocess.check_output([sys.executable, "-c", code]))
-    assert "shoal.cli.cluster.job" in modules
+    assert "shoal.cli.cluster.summary" in modules
     heavy = ("shoal.report", "shoal.cli.pages", "bokeh", "jinja2")
     assert [name for name in modules if name.startswith(heavy)] == []

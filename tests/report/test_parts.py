@@ -8,7 +8,8 @@ from shoal.plot.land import countries_at
 from shoal.plot.scatter import clusters
 from shoal.report.traits import group_traits
 from shoal.report.words import number, percent
-from shoal.tables.prepare import Request, prepare
+from shoal.tables.choose import Request
+from shoal.tables.prepare import prepare
 from shoal.tables.read import read_sheet
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from shoal.tables.prepare import Request, prepare
+from shoal.tables.choose import Request
+from shoal.tables.prepare import prepare
 from shoal.tables.read import read_sheet
 
 

@@ -13,8 +13,9 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 from shoal.tables import limits
+from shoal.tables.choose import Request
 from shoal.tables.matrix_market import read_matrix_market
-from shoal.tables.prepare import Request, prepare
+from shoal.tables.prepare import prepare
 from shoal.tables.write import Coded, with_new_columns
 
 VALUES = np.array([[1.5, -2], [1e-12, 4], [0.123456789012345, 5.5], [4, 6]])

@@ -5,7 +5,8 @@ import io
 import numpy as np
 import pytest
 
-from shoal.tables.destinations import check_destinations, write_together
+from shoal.engine.files import write_together
+from shoal.tables.destinations import check_destinations
 from shoal.tables.write import Coded, with_new_columns
 
 

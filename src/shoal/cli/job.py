@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 
+from shoal.cli.input_options import Dialect, Input
 from shoal.cli.labeling import Labeling, open_input
-from shoal.cli.options import Dialect, Input, Run, TableOutput, given, spelled_out
+from shoal.cli.options import Run, TableOutput, given, spelled_out
 from shoal.cli.summary import Summary, describe_input
 from shoal.engine.arrays import Indexes
-from shoal.tables.prepare import Prepared, Request, apply_recipe, prepare
+from shoal.tables.choose import Request
+from shoal.tables.prepare import apply_recipe, prepare
+from shoal.tables.prepared import Prepared
 from shoal.tables.units import parse_length
 
 

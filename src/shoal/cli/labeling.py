@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from shoal.cli.options import Dialect, Run, TableOutput
+from shoal.cli.input_options import Dialect
+from shoal.cli.options import Run, TableOutput
 from shoal.cli.outputs import Drawing, check_outputs, deliver, describe_output
 from shoal.cli.summary import Summary
-from shoal.tables.destinations import Writer
+from shoal.engine.files import Writer
 from shoal.tables.read import Sheet, read_sheet
 from shoal.tables.table import UsableRows
 from shoal.tables.write import NewColumn, with_new_columns

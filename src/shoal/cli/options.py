@@ -11,9 +11,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from shoal.cli.input_options import Dialect as Dialect
-from shoal.cli.input_options import Input as Input
-from shoal.cli.input_options import text_option as _text
+from shoal.cli.input_options import text_option
 
 DEFAULT_MIN_SAMPLES = 5
 
@@ -29,8 +27,8 @@ MinSamples = Annotated[
 Count = Annotated[
     int | None, Option("-k", min=1, metavar="N", help="How many clusters.  [default: auto]")
 ]
-Height = Annotated[str | None, _text("DISTANCE", "Cut the tree at this height instead.")]
-Save = Annotated[str | None, _text("MODEL", "Keep the model, for shoal assign.")]
+Height = Annotated[str | None, text_option("DISTANCE", "Cut the tree at this height instead.")]
+Save = Annotated[str | None, text_option("MODEL", "Keep the model, for shoal assign.")]
 Diagnostic = Annotated[
     bool, Option("--diagnostic", help="Have --plot draw the method's own picture instead.")
 ]
@@ -56,7 +54,7 @@ class Settings:
     height: Height = None
     eps: Annotated[
         str | None,
-        _text(
+        text_option(
             "RADIUS", "For dbscan and optics. For places, add a unit: 50km, 2mi.  [default: auto]"
         ),
     ] = None
@@ -65,15 +63,19 @@ class Settings:
         int | None,
         Option(min=2, metavar="N", help="For hdbscan and optics.  [default: 2% of the rows]"),
     ] = None
-    bandwidth: Annotated[str | None, _text("DISTANCE", "For denclue.  [default: auto]")] = None
-    cell_size: Annotated[str | None, _text("DISTANCE", "For grid.  [default: auto]")] = None
+    bandwidth: Annotated[str | None, text_option("DISTANCE", "For denclue.  [default: auto]")] = (
+        None
+    )
+    cell_size: Annotated[str | None, text_option("DISTANCE", "For grid.  [default: auto]")] = None
 
 
 @dataclass(frozen=True)
 class TableOutput:
     output: Annotated[
         str | None,
-        _text("FILE", "Write the rows with their labels. - is standard output.", "-o", "--output"),
+        text_option(
+            "FILE", "Write the rows with their labels. - is standard output.", "-o", "--output"
+        ),
     ] = None
     verbatim: Annotated[
         bool, Option("--verbatim", help="Put no apostrophe before cells that look like formulas.")
@@ -84,7 +86,7 @@ class TableOutput:
 class Run:
     """How any command runs and reports."""
 
-    plot: Annotated[str | None, _text("FILE", "Draw a picture: .png, .svg or .pdf.")] = None
+    plot: Annotated[str | None, text_option("FILE", "Draw a picture: .png, .svg or .pdf.")] = None
     json: Annotated[bool, Option("--json", help="Print the summary as one JSON object.")] = False
     quiet: Quiet = False
     seed: Annotated[int, Option(min=0, metavar="N", help="For methods with a random step.")] = 0

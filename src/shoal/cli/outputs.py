@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, BinaryIO
 from shoal.cli.options import Run
 from shoal.cli.summary import Summary
 from shoal.cli.terminal import printable
-from shoal.tables.destinations import Writer, check_destinations, write_together
+from shoal.engine.files import Writer, write_together
+from shoal.tables.destinations import check_destinations
 from shoal.tables.read import Sheet
 from shoal.tables.source import STANDARD_STREAM
 from shoal.tables.write import OutputTable, check_table_format

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shoal.cli.terminal import printable, show
-from shoal.tables.prepare import Prepared
+from shoal.tables.prepared import Prepared
 from shoal.tables.source import STANDARD_STREAM
 from shoal.tables.table import Table
 from shoal.tables.wording import counted, listed

@@ -6,8 +6,8 @@ import polars as pl
 from shoal.cli.job import Job
 from shoal.cli.summary import Summary, aligned
 from shoal.engine.arrays import Floats
+from shoal.engine.files import Writer
 from shoal.hierarchy.export import merge_table, to_newick
-from shoal.tables.destinations import Writer
 from shoal.tables.proximities import row_names
 from shoal.tables.write import OutputTable
 

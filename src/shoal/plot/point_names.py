@@ -7,11 +7,10 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from numpy.typing import NDArray
 
+from shoal.engine.arrays import Floats
 from shoal.plot.style import INK, NOISE, literal
 
-_Floats = NDArray[np.float64]
 _MOST_NAMES = 150
 _MOST_OBSTACLES = 2000
 _DIRECTIONS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)])
@@ -25,7 +24,7 @@ class PointNames(Artist):
     """Chooses the places each time the figure is drawn, since only then is its scale known. Of
     many points, those far from the middle are named. A name that has no room is left out."""
 
-    def __init__(self, ax: Axes, xy: _Floats, names: Sequence[object]) -> None:
+    def __init__(self, ax: Axes, xy: Floats, names: Sequence[object]) -> None:
         super().__init__()
         offsets = xy - np.median(xy, axis=0)
         chosen = np.argsort(-np.hypot(*offsets.T), kind="stable")

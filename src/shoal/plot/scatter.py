@@ -9,13 +9,13 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
+from shoal.engine.arrays import Floats
 from shoal.geometry.checks import as_points
 from shoal.plot.groups import Groups, anchors, color_numbers, group_labels
 from shoal.plot.land import draw_land
 from shoal.plot.style import GRID, INK, NOISE, PALETTE, axes_or_new, literal
 from shoal.plot.views import View, map_view, view_of
 
-_Floats = NDArray[np.float64]
 _MOST_NAMED = 12
 # Above this many points, a vector file would be huge and slow to open.
 _MOST_VECTOR_POINTS = 10_000
@@ -69,7 +69,7 @@ def points_in_view(
     return map_view(points) if geographic else view_of(points, names, codes)
 
 
-def finish_view(ax: Axes, view: View, span: _Floats, geographic: bool) -> None:
+def finish_view(ax: Axes, view: View, span: Floats, geographic: bool) -> None:
     ax.set(xlabel=literal(view.x_label), ylabel=literal(view.y_label))
     if view.aspect is not None:
         width, height = span * (1, view.aspect)
@@ -81,7 +81,7 @@ def finish_view(ax: Axes, view: View, span: _Floats, geographic: bool) -> None:
         draw_land(ax)
 
 
-def worth_showing(xy: _Floats, groups: Groups) -> NDArray[np.bool_]:
+def worth_showing(xy: Floats, groups: Groups) -> NDArray[np.bool_]:
     """All points but a few noise points so remote that they would shrink the rest to a dot."""
     everything = np.ones(len(xy), dtype=bool)
     clustered = xy[groups.codes >= 0]
@@ -93,7 +93,7 @@ def worth_showing(xy: _Floats, groups: Groups) -> NDArray[np.bool_]:
     return near if near.mean() >= 0.95 else everything
 
 
-def draw_points(ax: Axes, xy: _Floats, colors: NDArray[np.intp]) -> None:
+def draw_points(ax: Axes, xy: Floats, colors: NDArray[np.intp]) -> None:
     size = float(np.clip(230 / np.sqrt(len(xy)), 0.7, 7))
     # One line of markers per color draws many times as fast as a scatter with a color per point.
     for color in np.unique(colors):
@@ -140,14 +140,14 @@ def _name_in_place(
     ax: Axes,
     names: list[str],
     colors: NDArray[np.intp],
-    places: _Floats,
-    span: _Floats,
+    places: Floats,
+    span: Floats,
     aspect: float | None,
 ) -> None:
     if aspect is not None:
         # At a fixed aspect, the longer side sets the scale of both.
         span = np.maximum(span, span[::-1] * (aspect, 1 / aspect))
-    taken: list[_Floats] = []
+    taken: list[Floats] = []
     for name, color, place in zip(names, colors, places, strict=False):
         room = span * (0.015 * (1 + min(len(name), 24)), 0.03)
         if len(names) > 1 and not any((abs(place - other) <= room).all() for other in taken):

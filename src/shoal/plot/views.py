@@ -7,16 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal.engine.arrays import Reals
+from shoal.engine.arrays import Floats, Reals
 from shoal.scaling.eigen import dense_spectrum, is_small, leading_spectrum
 
-_Floats = NDArray[np.float64]
 _SAMPLE_ROWS = 1500
 
 
 @dataclass(frozen=True)
 class View:
-    xy: _Floats
+    xy: Floats
     x_label: str
     y_label: str
     aspect: float | None = None  # None lets each axis take its own scale.
@@ -50,7 +49,7 @@ def map_view(degrees: Reals) -> View:
     return View(np.column_stack([centered, latitude]), "longitude", "latitude", aspect)
 
 
-def _stacked(values: _Floats, name: str, groups: NDArray[np.intp]) -> View:
+def _stacked(values: Floats, name: str, groups: NDArray[np.intp]) -> View:
     """Points piled up like a histogram, where on a line they would hide each other."""
     low, high = np.quantile(values, [0.01, 0.99])
     width = (high - low or 1.0) / min(200, 3 * math.sqrt(len(values)))

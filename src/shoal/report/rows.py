@@ -9,7 +9,7 @@ from shoal.engine.arrays import Indexes
 from shoal.report.content import Listing
 from shoal.report.words import MOST_LETTERS, clipped
 from shoal.tables.cells import is_blank
-from shoal.tables.prepare import Prepared
+from shoal.tables.prepared import Prepared
 
 # Reasons under which a page lists the columns that a search was about, beside its coordinates.
 SOUGHT_NUMBERS, SOUGHT_CLASSES = SOUGHT = "the value sought", "the classes sought"

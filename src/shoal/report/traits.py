@@ -17,7 +17,7 @@ from shoal.report.rows import SOUGHT, SOUGHT_CLASSES, is_mostly_blank
 from shoal.report.words import clipped, number, percent
 from shoal.tables.features import is_text, reason_to_leave_out
 from shoal.tables.numbers import categories
-from shoal.tables.prepare import Prepared
+from shoal.tables.prepared import Prepared
 
 _MOST_TRAITS = 5
 _MOST_USED_TRAITS_FIRST = 3

@@ -5,9 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from shoal.engine.files import Writer as Writer
 from shoal.engine.files import explained, require_replaceable, temporary_name
-from shoal.engine.files import write_together as write_together
 from shoal.tables.source import STANDARD_STREAM
 
 

@@ -7,8 +7,9 @@ from itertools import pairwise, takewhile
 import numpy as np
 import polars as pl
 
+from shoal.tables.cells import is_blank
 from shoal.tables.numbers import is_missing_number, looks_like_number
-from shoal.tables.table import Grid, is_blank
+from shoal.tables.table import Grid
 from shoal.tables.units import is_unit
 
 _SAMPLE_ROWS = 100

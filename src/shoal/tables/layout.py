@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from shoal.tables.cells import is_blank
 from shoal.tables.header import Top, find_top
 from shoal.tables.numbers import DecimalMark, looks_like_number
-from shoal.tables.table import Grid, Table, is_blank
+from shoal.tables.table import Grid, Table
 from shoal.tables.totals import find_end, find_inner_totals
 from shoal.tables.wording import listed, quoted
 

@@ -7,18 +7,19 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from shoal.engine.arrays import Floats
+from shoal.tables.cells import is_blank
 from shoal.tables.names import distinct_names
 from shoal.tables.numbers import DecimalMark, parse_numbers
-from shoal.tables.table import Grid, Table, is_blank
+from shoal.tables.table import Grid, Table
 from shoal.tables.wording import quoted
 
 _MOST_ROWS_ABOVE = 10
-_Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Matrix:
-    distances: _Floats
+    distances: Floats
     table: Table  # One row per point.
     # As typed, where the file has them. A triangle without its diagonal may lack the first or last.
     row_names: tuple[str, ...] = ()
@@ -31,11 +32,11 @@ class _Reading:
 
     top: int
     left: int
-    distances: _Floats
+    distances: Floats
     lacks_first_row: bool
 
 
-def _is_plain(square: _Floats) -> bool:
+def _is_plain(square: Floats) -> bool:
     if square.diagonal().any() or not (square.min() >= 0 and square.max() < np.inf):
         return False
     return np.allclose(square, square.T, rtol=1e-6, atol=0)
@@ -91,7 +92,7 @@ def find_named_matrix(table: Table) -> Matrix | None:
     return None
 
 
-def _parse(grid: Grid, decimal: DecimalMark) -> tuple[_Floats, NDArray[np.bool_]]:
+def _parse(grid: Grid, decimal: DecimalMark) -> tuple[Floats, NDArray[np.bool_]]:
     """Every cell's value, and which cells are words."""
     values = np.empty(grid.cells.shape, order="F")
     is_word = np.zeros(grid.cells.shape, dtype=bool, order="F")
@@ -163,8 +164,8 @@ def _is_bare_name(grid: Grid, row: int) -> bool:
 
 
 def _complete(
-    block: _Floats, down: int, right: int, similarities: bool, has_gaps: bool, has_diagonal: bool
-) -> _Floats | None:
+    block: Floats, down: int, right: int, similarities: bool, has_gaps: bool, has_diagonal: bool
+) -> Floats | None:
     """The whole matrix, if the block, so shifted, fills it or exactly one triangle of it. With
     `has_gaps`, it need only have the right diagonal."""
     rows, columns = block.shape

@@ -7,7 +7,7 @@ import numpy as np
 
 from shoal.tables.matrix import Matrix, possible_matrices, why_no_matrix
 from shoal.tables.names import words
-from shoal.tables.prepare import Prepared
+from shoal.tables.prepared import Prepared
 from shoal.tables.read import Sheet
 from shoal.tables.wording import quoted
 

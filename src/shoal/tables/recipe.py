@@ -5,22 +5,21 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
+from shoal.engine.arrays import Floats
 from shoal.tables.numbers import categories
 from shoal.tables.scaling import Scaling
 from shoal.tables.table import Table
 from shoal.tables.wording import quoted
 
 Recipe = dict[str, Any]
-_Floats = NDArray[np.float64]
 
 # A change of unit can leave values inside a wide range, but moves their median size this much.
 _MOST_SIZE_RATIO = 30
 _FEWEST_FOR_A_MEDIAN = 20
 
 
-def describe_numbers(name: str, values: _Floats, unit: str) -> Recipe:
+def describe_numbers(name: str, values: Floats, unit: str) -> Recipe:
     present = values[~np.isnan(values)] if not np.isnan(values).all() else np.zeros(1)
     low, high = float(present.min()), float(present.max())
     return {"name": name, "low": low, "high": high, "size": _size(present), "unit": unit}
@@ -40,7 +39,7 @@ def category_list(cells: pl.Series) -> list[str]:
     return categories(cells).drop_nulls().unique().sort().to_list()
 
 
-def saved_codes(cells: pl.Series, saved: Sequence[str]) -> _Floats:
+def saved_codes(cells: pl.Series, saved: Sequence[str]) -> Floats:
     """Each cell's code, from 1, in the saved list. New categories get the codes after it."""
     known = set(saved)
     order = [*saved, *(each for each in category_list(cells) if each not in known)]
@@ -72,5 +71,5 @@ def check_range(table: Table, name: str, saved: Mapping[str, Any]) -> None:
         )
 
 
-def _size(values: _Floats) -> float:
+def _size(values: Floats) -> float:
     return float(np.median(np.abs(values[values != 0]))) if values.any() else 0.0

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from shoal.engine.arrays import Floats
 from shoal.tables.units import unit_in_name
 
-_Floats = NDArray[np.float64]
 _AXES = {"x", "y", "z", "easting", "northing"}
 # Names such as x, y or v1, v2 only hint at a shared unit, so the spreads must agree too.
 _MOST_SPREAD_RATIO = 10
@@ -20,14 +19,14 @@ class Scaling:
     """`(values - offset) / spread`, column by column."""
 
     name: str
-    offset: _Floats | float = 0.0
-    spread: _Floats | float = 1.0
+    offset: Floats | float = 0.0
+    spread: Floats | float = 1.0
 
-    def apply(self, values: _Floats) -> _Floats:
+    def apply(self, values: Floats) -> Floats:
         return values if self.name == "none" else (values - self.offset) / self.spread
 
 
-def fit_scaling(name: str, values: _Floats, weights: _Floats | None = None) -> Scaling:
+def fit_scaling(name: str, values: Floats, weights: Floats | None = None) -> Scaling:
     if name == "none":
         return Scaling(name)
     if name == "minmax":
@@ -43,7 +42,7 @@ def fit_scaling(name: str, values: _Floats, weights: _Floats | None = None) -> S
     return Scaling(name, offset, np.where(spread > 0, spread, 1.0))
 
 
-def share_a_unit(names: Sequence[str], cell_units: Sequence[str], values: _Floats) -> bool:
+def share_a_unit(names: Sequence[str], cell_units: Sequence[str], values: Floats) -> bool:
     units = {unit or unit_in_name(name) for name, unit in zip(names, cell_units, strict=True)}
     if units != {""}:
         return len(units) == 1
@@ -54,7 +53,7 @@ def share_a_unit(names: Sequence[str], cell_units: Sequence[str], values: _Float
     return bool(deviation.max() <= _MOST_SPREAD_RATIO * deviation.min())
 
 
-def _mean_and_deviation(values: _Floats, weights: _Floats | None) -> tuple[_Floats, _Floats]:
+def _mean_and_deviation(values: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
     mean, deviation = np.empty((2, values.shape[1]))
     for j, column in enumerate(values.T):
         # In units of a power of two near the largest value, so that no square overflows.

@@ -10,8 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from shoal.tables.cells import as_text
-from shoal.tables.cells import is_blank as is_blank
+from shoal.tables.cells import as_text, is_blank
 from shoal.tables.degrees import may_be_degrees, parse_degrees
 from shoal.tables.limits import check_text_shape
 from shoal.tables.names import distinct_names, words

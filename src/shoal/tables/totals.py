@@ -6,12 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from shoal.engine.arrays import Floats
 from shoal.tables.cells import is_blank
 from shoal.tables.header import is_remark
 from shoal.tables.numbers import DecimalMark, looks_like_number, parse_numbers
 from shoal.tables.table import Grid
-
-_Floats = NDArray[np.float64]
 
 _SUM = r"(?:grand |sub-?|zwischen)?(?:totals?|totale|totaal|sum|summe|gesamt\w*|ergebnis)"
 _CLOSING_LABEL = re.compile(rf"(?:{_SUM}|(?P<mean>average|mean|avg))\b(?P<colon>:)?", re.I)
@@ -77,16 +76,16 @@ def _is_total(body: Grid, row: int, cells: list[str], decimal: DecimalMark) -> b
     return bool(matches.any() and (label or matches[values[-1] != 0].all()))
 
 
-def _values(body: Grid, decimal: DecimalMark) -> _Floats:
+def _values(body: Grid, decimal: DecimalMark) -> Floats:
     values = np.column_stack([parse_numbers(cells, decimal).values for cells in body.cells])
     return np.nan_to_num(values, posinf=0, neginf=0)
 
 
-def _equal(stated: _Floats, computed: _Floats) -> NDArray[np.bool_]:
+def _equal(stated: Floats, computed: Floats) -> NDArray[np.bool_]:
     return np.isclose(computed, np.where(stated == 0, np.nan, stated), rtol=_TOLERANCE, atol=0)
 
 
-def _mostly_equal(stated: _Floats, computed: _Floats) -> NDArray[np.bool_]:
+def _mostly_equal(stated: Floats, computed: Floats) -> NDArray[np.bool_]:
     """For each row, whether half its numbers are sums. The others may be rates and averages."""
     n_equal = _equal(stated, computed).sum(axis=1)
     return np.asarray(2 * n_equal >= np.count_nonzero(stated, axis=1).clip(1))

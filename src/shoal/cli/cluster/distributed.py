@@ -9,18 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shoal.cli.input_options import Dialect, Input
 from shoal.cli.job import Job, as_request
 from shoal.cli.methods import as_typed, gives_length
-from shoal.cli.options import (
-    DEFAULT_MIN_SAMPLES,
-    Dialect,
-    Input,
-    Run,
-    Settings,
-    TableOutput,
-    flag,
-    given,
-)
+from shoal.cli.options import DEFAULT_MIN_SAMPLES, Run, Settings, TableOutput, flag, given
 from shoal.cli.summary import Summary, cluster_table, describe_input
 from shoal.cli.terminal import progress_bar
 from shoal.engine.arrays import Indexes

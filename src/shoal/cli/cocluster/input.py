@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from shoal.cli.cocluster.options import MatrixInput
-from shoal.cli.options import Dialect, flag, given
+from shoal.cli.input_options import Dialect
+from shoal.cli.options import flag, given
 from shoal.engine.arrays import Floats
 from shoal.engine.memory import require_memory
 from shoal.tables import cross_table

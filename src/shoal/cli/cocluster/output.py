@@ -11,7 +11,8 @@ from shoal.cli.options import Run, TableOutput
 from shoal.cli.outputs import check_outputs, deliver, describe_output
 from shoal.cli.summary import Summary
 from shoal.engine.arrays import Indexes
-from shoal.tables.destinations import Writer, check_destinations
+from shoal.engine.files import Writer
+from shoal.tables.destinations import check_destinations
 from shoal.tables.frames import table_of_columns
 from shoal.tables.numbers import DecimalMark
 from shoal.tables.read import Sheet

@@ -7,7 +7,8 @@ import numpy as np
 
 from shoal.cli.cocluster.fit import FoundBlocks
 from shoal.cli.cocluster.options import BlockSettings, MatrixInput
-from shoal.cli.options import Dialect, given, spelled_out
+from shoal.cli.input_options import Dialect
+from shoal.cli.options import given, spelled_out
 from shoal.cli.summary import Summary, aligned, compare_with_truth, describe_table
 from shoal.cli.terminal import printable
 from shoal.tables.source import STANDARD_STREAM

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument
 
-from shoal.cli.input_options import FILE_HELP
-from shoal.cli.options import Dialect, Input, Run, TableOutput
+from shoal.cli.input_options import FILE_HELP, Dialect, Input
+from shoal.cli.options import Run, TableOutput
 from shoal.cli.terminal import progress_bar
 
 
@@ -18,7 +18,7 @@ def assign(
     dialect: Dialect,
 ) -> None:
     """Label the rows of FILE with the groups of a saved MODEL."""
-    from shoal.cli.cluster.job import draw_groups
+    from shoal.cli.cluster.summary import draw_groups
     from shoal.cli.job import start
     from shoal.cli.summary import describe_clusters
     from shoal.engine.threads import threads

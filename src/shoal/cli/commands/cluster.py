@@ -5,8 +5,9 @@ from typing import Annotated
 
 from typer import Option
 
+from shoal.cli.input_options import Dialect, Input
 from shoal.cli.methods import METHODS, find_method, gives_length, implied_method
-from shoal.cli.options import Diagnostic, Dialect, Input, Report, Run, Save, Settings, TableOutput
+from shoal.cli.options import Diagnostic, Report, Run, Save, Settings, TableOutput
 from shoal.cli.terminal import progress_bar
 
 _METHOD_HELP = f"{', '.join(METHODS)}.  [default: auto, or what a setting implies: --eps, dbscan]"
@@ -40,7 +41,8 @@ def cluster(
         raise ValueError("--diagnostic changes what --plot draws. Add --plot FILE.png.")
     if chosen.metrics == ("manhattan",) and source.metric is None and not source.distances:
         source = replace(source, metric="manhattan")
-    from shoal.cli.cluster.job import describe_clustering, draw_groups, model_writer
+    from shoal.cli.cluster.model import model_writer
+    from shoal.cli.cluster.summary import describe_clustering, draw_groups
     from shoal.cli.job import start
 
     lengths = gives_length(settings)

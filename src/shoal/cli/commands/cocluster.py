@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from shoal.cli.cocluster.options import BlockSettings, MatrixInput
-from shoal.cli.input_options import text_option
-from shoal.cli.options import Dialect, Report, Run, TableOutput
+from shoal.cli.input_options import Dialect, text_option
+from shoal.cli.options import Report, Run, TableOutput
 from shoal.cli.terminal import progress_bar
 
 

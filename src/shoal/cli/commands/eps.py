@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING
 
+from shoal.cli.input_options import Dialect, Input
 from shoal.cli.methods import as_typed
-from shoal.cli.options import DEFAULT_MIN_SAMPLES, Dialect, Input, MinSamples, Run
+from shoal.cli.options import DEFAULT_MIN_SAMPLES, MinSamples, Run
 from shoal.cli.terminal import progress_bar
 
 if TYPE_CHECKING:

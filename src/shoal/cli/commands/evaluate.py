@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from shoal.cli.input_options import text_option
-from shoal.cli.options import Dialect, Input, Run, TableOutput
+from shoal.cli.input_options import Dialect, Input, text_option
+from shoal.cli.options import Run, TableOutput
 from shoal.cli.terminal import progress_bar
 
 
@@ -18,7 +18,9 @@ def evaluate(
     """Judge the groups in a column of FILE. --plot draws the silhouettes."""
     if source.weight is not None:
         raise ValueError("The measures count each row once, and have no use for --weight.")
-    from shoal.cli.evaluate import describe_evaluation, judge, labeled_job
+    from shoal.cli.evaluate.input import labeled_job
+    from shoal.cli.evaluate.scores import judge
+    from shoal.cli.evaluate.summary import describe_evaluation
 
     job, names, codes = labeled_job(source, dialect, run, out, labels)
     with progress_bar(run.quiet):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from shoal.cli.options import Dialect, Input
+from shoal.cli.input_options import Dialect, Input
 
 
 def inspect(

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from shoal.cli.input_options import text_option
-from shoal.cli.options import Dialect, Report, Run, TableOutput, given, spelled_out
+from shoal.cli.input_options import Dialect, text_option
+from shoal.cli.options import Report, Run, TableOutput, given, spelled_out
 from shoal.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from shoal.cli.markets.job import FoundMarkets
-    from shoal.tables.destinations import Writer
+    from shoal.cli.markets.fit import FoundMarkets
+    from shoal.engine.files import Writer
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def markets(
     source = read_search_log(sheet.table(), asdict(columns))
     labeling = Labeling(run, out, sheet, source).checked()
 
-    from shoal.cli.markets.job import find
+    from shoal.cli.markets.fit import find
     from shoal.cli.markets.summary import describe_markets
 
     with progress_bar(run.quiet):

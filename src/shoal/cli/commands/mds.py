@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from shoal.cli.input_options import Dialect, Input
 from shoal.cli.mds.options import MapSettings
-from shoal.cli.options import Dialect, Input, Report, Run, TableOutput
+from shoal.cli.options import Report, Run, TableOutput
 from shoal.cli.terminal import progress_bar
 
 if TYPE_CHECKING:

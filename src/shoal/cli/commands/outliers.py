@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from typer import Option
 
-from shoal.cli.options import Dialect, Input, Report, Run, TableOutput
+from shoal.cli.input_options import Dialect, Input
+from shoal.cli.options import Report, Run, TableOutput
 from shoal.cli.terminal import progress_bar
 
 
@@ -34,7 +35,8 @@ def outliers(
     if source.weight is not None and method in ("lof", "knn"):
         raise ValueError(f"--method {method} has no use for --weight; glosh and gmm take it.")
     from shoal.cli.job import start
-    from shoal.cli.outliers import describe_outliers, draw_outliers, find_outliers
+    from shoal.cli.outliers.fit import find_outliers
+    from shoal.cli.outliers.summary import describe_outliers, draw_outliers
 
     job = start(source, dialect, run, out, files=[report])
     with progress_bar(run.quiet):

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Annotated
 
-from shoal.cli.input_options import text_option
-from shoal.cli.options import Dialect, Input, Report, Run, TableOutput
+from shoal.cli.input_options import Dialect, Input, text_option
+from shoal.cli.options import Report, Run, TableOutput
 from shoal.cli.regions.options import RegionSettings
 from shoal.cli.terminal import progress_bar
 
@@ -23,8 +23,9 @@ def regions(
     settings.check(source)
     if geojson is None and out.output and out.output.lower().endswith(".geojson"):
         geojson, out = out.output, replace(out, output=None)
+    from shoal.cli.regions.fit import find_regions
     from shoal.cli.regions.input import start_regions
-    from shoal.cli.regions.job import describe_regions, draw_regions, find_regions, geojson_writer
+    from shoal.cli.regions.summary import describe_regions, draw_regions, geojson_writer
 
     job, values = start_regions(source, dialect, run, out, settings, geojson, report)
     with progress_bar(run.quiet):

@@ -4,19 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from shoal.cli.input_options import text_option
+from shoal.cli.input_options import Dialect, Input, text_option
 from shoal.cli.methods import LINKAGES, find_method, gives_length
-from shoal.cli.options import (
-    Count,
-    Dialect,
-    Height,
-    Input,
-    Report,
-    Run,
-    Save,
-    Settings,
-    TableOutput,
-)
+from shoal.cli.options import Count, Height, Report, Run, Save, Settings, TableOutput
 from shoal.cli.terminal import progress_bar
 
 _METHOD_HELP = f"{', '.join(LINKAGES)}.  [default: ward for points, average for other distances]"
@@ -41,7 +31,8 @@ def tree(
         raise ValueError(f'--method must be one of {", ".join(LINKAGES)}; got "{method}".')
     settings = Settings(k=k, height=height)
     chosen = find_method((method or "ward").lower(), settings, source)
-    from shoal.cli.cluster.job import describe_clustering, model_writer
+    from shoal.cli.cluster.model import model_writer
+    from shoal.cli.cluster.summary import describe_clustering
     from shoal.cli.job import start
     from shoal.cli.tree import describe_merges, tree_writers
     from shoal.tables.write import check_table_format

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cli.markets.job import FoundMarkets
+from shoal.cli.markets.fit import FoundMarkets
 from shoal.cli.summary import Summary, aligned
 from shoal.cli.terminal import printable
 from shoal.markets.model import MarketModel

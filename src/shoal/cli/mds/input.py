@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from shoal.cli.input_options import Dialect, Input
 from shoal.cli.job import Job, as_request
 from shoal.cli.labeling import open_input
 from shoal.cli.mds.options import MapSettings
-from shoal.cli.options import Dialect, Input, Run, TableOutput, flag, given
+from shoal.cli.options import Run, TableOutput, flag, given
 from shoal.scaling.distance_check import DistanceCheck, check_distances
 from shoal.scaling.similarity import full_similarity, similarities_to_distances
 from shoal.tables.matrix import Matrix
-from shoal.tables.prepare import Prepared, prepare
+from shoal.tables.prepare import prepare
+from shoal.tables.prepared import Prepared
 from shoal.tables.proximities import find_proximities, matrix_names, read_proximities, row_names
 
 # The check takes cubic time, and the map only quadratic.

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from shoal.cli.options import Input, Settings, flag, given
+from shoal.cli.input_options import Input
+from shoal.cli.options import Settings, flag, given
 
 if TYPE_CHECKING:
     from shoal.cli.job import Job

@@ -13,11 +13,11 @@ from shoal.cli.pages.scatter import Coloring, has_places, picture_section, view_
 from shoal.cli.pages.stability import rerun
 from shoal.cli.summary import Summary
 from shoal.engine.arrays import Indexes
+from shoal.engine.files import Writer
 from shoal.plot.groups import Groups, group_labels
 from shoal.report.content import Card, Section
 from shoal.report.rows import Rows
 from shoal.report.words import clipped, in_a_sentence, joined, percent
-from shoal.tables.destinations import Writer
 from shoal.tables.wording import counted
 
 _BY_COUNT = (

@@ -16,11 +16,11 @@ from shoal.cocluster.fit import fit_coclustering
 from shoal.cocluster.lines import Partition
 from shoal.cocluster.matrix import as_matrix
 from shoal.engine.arrays import Floats, Indexes
+from shoal.engine.files import Writer
 from shoal.plot.heat_map import pooled_means
 from shoal.plot.style import PALETTE
 from shoal.report.content import Card, Listing, Section, Spread, Trait
 from shoal.report.words import clipped, in_a_sentence, joined, number, percent
-from shoal.tables.destinations import Writer
 from shoal.tables.wording import counted
 
 _N_TRAITS = 4

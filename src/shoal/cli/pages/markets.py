@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cli.markets.job import FoundMarkets
+from shoal.cli.markets.fit import FoundMarkets
 from shoal.cli.options import Run
 from shoal.cli.outputs import Drawing
 from shoal.cli.pages.matrix import matrix_picture
@@ -14,13 +14,13 @@ from shoal.cli.pages.parts import MOST_CARDS, MOST_KEYS, chart, report_file
 from shoal.cli.pages.stability import rerun
 from shoal.cli.summary import Summary
 from shoal.engine.arrays import Indexes
+from shoal.engine.files import Writer
 from shoal.markets.graph import SIDES
 from shoal.markets.model import MarketModel
 from shoal.markets.search import find_markets
 from shoal.plot.style import NOISE, PALETTE
 from shoal.report.content import Card, Key, Listing, Picture, Section
 from shoal.report.words import clipped, joined, number, percent
-from shoal.tables.destinations import Writer
 from shoal.tables.wording import counted, listed
 
 _FIGURES: dict[str, tuple[str, Callable[[float], str]]] = {

@@ -9,13 +9,13 @@ from shoal.cli.mds.input import MapInput
 from shoal.cli.pages.parts import chart, report_file
 from shoal.cli.pages.scatter import Coloring
 from shoal.cli.summary import Summary
+from shoal.engine.files import Writer
 from shoal.plot.groups import group_labels
 from shoal.plot.shepard_diagram import shepard
 from shoal.plot.views import View, view_of
 from shoal.report.content import Picture, Section
 from shoal.report.rows import Rows
 from shoal.report.words import clipped, number, percent
-from shoal.tables.destinations import Writer
 from shoal.tables.wording import counted
 
 _MOST_NAMED = 500

@@ -8,16 +8,16 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from shoal.cli.job import Job
-from shoal.cli.outliers import Outliers
+from shoal.cli.outliers.fit import Outliers
 from shoal.cli.pages.parts import chart, report_file, rows_used
 from shoal.cli.pages.scatter import has_places, picture_section, view_of_rows
 from shoal.cli.summary import Summary
 from shoal.engine.arrays import Indexes
+from shoal.engine.files import Writer
 from shoal.plot.style import ACCENT, NOISE, PALETTE, axes_or_new
 from shoal.report.content import Key, Listing, Picture, Section
 from shoal.report.rows import Rows
 from shoal.report.words import clipped, number, percent
-from shoal.tables.destinations import Writer
 from shoal.tables.wording import counted
 
 _FEWEST_LISTED, _MOST_LISTED = 10, 25

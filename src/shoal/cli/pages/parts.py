@@ -6,11 +6,11 @@ from typing import BinaryIO
 
 from shoal.cli.outputs import Drawing
 from shoal.cli.summary import Summary
+from shoal.engine.files import Writer
 from shoal.report.charts import as_chart
 from shoal.report.content import Page, Section
 from shoal.report.render import render
-from shoal.tables.destinations import Writer
-from shoal.tables.prepare import Prepared
+from shoal.tables.prepared import Prepared
 from shoal.tables.source import STANDARD_STREAM
 
 MOST_CARDS = 300

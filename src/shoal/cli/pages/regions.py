@@ -10,15 +10,16 @@ from shoal.cli.job import Job
 from shoal.cli.pages.cards import group_cards, how_to_read
 from shoal.cli.pages.parts import MOST_CARDS, chart, report_file, rows_used
 from shoal.cli.pages.scatter import Coloring, has_places, picture_section, view_of_rows
-from shoal.cli.regions.job import QUESTIONS, Found, draw_regions
+from shoal.cli.regions.fit import Found
+from shoal.cli.regions.summary import QUESTIONS, draw_regions
 from shoal.cli.summary import Summary
 from shoal.engine.arrays import Floats
+from shoal.engine.files import Writer
 from shoal.plot.groups import group_labels
 from shoal.regions.result import Region
 from shoal.report.content import Card, Section, Verdict
 from shoal.report.rows import SOUGHT_CLASSES, SOUGHT_NUMBERS, Rows
 from shoal.report.words import clipped, in_a_sentence, joined, number, percent
-from shoal.tables.destinations import Writer
 from shoal.tables.wording import counted
 
 _USUAL_ALPHA = 0.05

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shoal.cli.cluster.job import coordinates_of
+from shoal.cli.cluster.summary import coordinates_of
 from shoal.cli.job import Job
 from shoal.cli.pages.parts import MOST_KEYS
 from shoal.engine.arrays import Indexes

@@ -4,9 +4,9 @@ from shoal.cli.job import Job
 from shoal.cli.methods.clustering import Clustering
 from shoal.cli.pages.cluster import cluster_page
 from shoal.cli.summary import Summary
+from shoal.engine.files import Writer
 from shoal.report.content import Listing, Section
 from shoal.report.words import number
-from shoal.tables.destinations import Writer
 
 _MERGES_SHOWN = 10
 

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shoal.cli.input_options import Dialect, Input
 from shoal.cli.job import Job, as_request
 from shoal.cli.labeling import open_input
-from shoal.cli.options import Dialect, Input, Run, TableOutput
+from shoal.cli.options import Run, TableOutput
 from shoal.cli.regions.options import RegionSettings
 from shoal.tables.features import is_text, reason_to_leave_out
 from shoal.tables.names import words

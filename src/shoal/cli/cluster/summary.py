@@ -1,4 +1,4 @@
-"""Describes, draws and saves a clustering, for the commands that make one."""
+"""A clustering as a summary and a picture."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +10,6 @@ from shoal.cli.methods import as_typed
 from shoal.cli.methods.clustering import Clustering
 from shoal.cli.summary import Summary, describe_clusters
 from shoal.engine.arrays import Indexes
-from shoal.tables.destinations import Writer
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -56,24 +55,3 @@ def coordinates_of(job: Job) -> tuple[Any, dict[str, Any]]:
 
     layout = lay_out(make_space(data.points, **job.metric))
     return layout.embedding, {"names": ["MDS axis 1", "MDS axis 2"]}
-
-
-def model_writer(job: Job, method: str, found: Clustering, summary: Summary, path: str) -> Writer:
-    from shoal.storage.files import write_model
-    from shoal.storage.grouping import Grouping
-
-    model = found.result
-    if not hasattr(model, "predict"):
-        model = _nearest_row_model(job, found.labels)
-    saved = Grouping(method, job.data.recipe, model)
-    summary.add("Saved", f"{path}, for `shoal assign`.", saved.rule, model=path)
-    return lambda file: write_model(saved, file)
-
-
-def _nearest_row_model(job: Job, labels: Indexes) -> Any:
-    from shoal.geometry.backings import make_space
-    from shoal.geometry.reference import Reference
-    from shoal.storage.grouping import NearestRow
-
-    space = make_space(job.data.points, **job.metric)
-    return NearestRow(Reference.of(space, np.arange(space.size)), labels)

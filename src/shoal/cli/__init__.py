@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         arguments = sys.argv[1:]
         # The process is ours. Imports create many lasting objects, and searching those for
         # garbage, on the way and again at exit, would take a fifth of a short run.
-        gc.set_threshold(200_000)
+        gc.set_threshold(1_000_000)
         atexit.register(gc.freeze)
     command = typer.main.get_command(app)
     try:

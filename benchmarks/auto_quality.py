@@ -24,13 +24,18 @@ def main():
         points, species = families.penguins(options.folder)
         parts = families.subsamples(points, species, 20)
         table("Penguins", {"all": [(points, species)], "90% subsamples": parts})
+    seeds = range(100, 100 + options.draws)
     for title, group in [
         ("Development families", families.DEVELOPMENT),
         ("Held-out families", families.HELD_OUT),
         ("No groups", families.STRUCTURELESS),
     ]:
-        seeds = range(100, 100 + options.draws)
         table(title, {each.__name__: [families.draw(each, s) for s in seeds] for each in group})
+    frames = {
+        each.__name__: [(*each(np.random.default_rng(s)), "gower") for s in seeds]
+        for each in families.CATEGORICAL
+    }
+    table("Categories", frames)
 
 
 def table(title, sets):
@@ -45,11 +50,11 @@ def table(title, sets):
     print("| mean | {:.3f} | | {:.3f} |".format(*np.mean(means, axis=0)))
 
 
-def scores(points, truth):
+def scores(points, truth, metric="euclidean"):
     size = max(5, len(points) // 50)
     results = (
-        fit_auto(points, random_state=0),
-        shoal.fit_hdbscan(points, size, min_samples=min(size, 10)),
+        fit_auto(points, metric=metric, random_state=0),
+        shoal.fit_hdbscan(points, size, min_samples=min(size, 10), metric=metric),
     )
     if not truth.any():
         return [float(result.n_clusters <= 1) for result in results]

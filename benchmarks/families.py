@@ -6,6 +6,7 @@ far HELD_OUT is still unseen.
 """
 
 import numpy as np
+import polars as pl
 
 
 def draw(family, seed):
@@ -261,6 +262,31 @@ STRUCTURELESS = [
     *(one_gaussian, uniform_box, small_uniform_box, one_skewed_group, one_heavy_tailed_group),
     *(one_ring, ratings),
 ]
+
+
+def latent_classes(rng, k=None):
+    """A table of categories in which each class has its usual levels, and the classes."""
+    n, d, n_levels = size(rng, 150, 1500), size(rng, 6, 20), rng.integers(2, 5)
+    classes = rng.integers(k or rng.integers(2, 6), size=n)
+    usual = rng.integers(n_levels, size=(5, d))[classes]
+    is_usual = rng.random((n, d)) < rng.uniform(0.65, 0.85)
+    cells = np.where(is_usual, usual, rng.integers(n_levels, size=(n, d)))
+    return pl.DataFrame(cells.astype(str)), classes
+
+
+def independent_categories(rng):
+    return latent_classes(rng, 1)
+
+
+def blobs_beside_chance_categories(rng):
+    classes = rng.integers(3, size=size(rng, 200, 1000))
+    numbers = rng.normal(size=(len(classes), 3)) + 6 * np.eye(3)[classes]
+    chance = rng.integers(rng.integers(2, 4), size=(rng.integers(1, 4), len(classes))).astype(str)
+    return pl.DataFrame(numbers).with_columns(**dict(zip("abc", chance, strict=False))), classes
+
+
+# These give a frame and its labels, for Gower's distance.
+CATEGORICAL = [latent_classes, independent_categories, blobs_beside_chance_categories]
 
 
 def penguins(data_folder):

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist
+from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -168,3 +169,29 @@ def test_bad_input(data, options, words):
 @parametrize_with_checks([AutoCluster(random_state=0)])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+def answers(rng, classes, n_columns=12, n_levels=3):
+    """Each class has its usual level in each column, and gives it four times in five."""
+    usual = rng.integers(n_levels, size=(classes.max() + 1, n_columns))[classes]
+    return np.where(rng.random(usual.shape) < 0.8, usual, rng.integers(n_levels, size=usual.shape))
+
+
+@pytest.mark.parametrize("metric", ["gower", "hamming"])
+@pytest.mark.parametrize("n_classes", [1, 3])
+def test_only_categories_that_vary_together_make_groups(metric, n_classes):
+    rng = np.random.default_rng(0)
+    classes = rng.integers(n_classes, size=600)
+    table = answers(rng, classes)
+    data = pd.DataFrame(table.astype(str)) if metric == "gower" else table
+    found = fit_auto(data, metric=metric, random_state=0)
+    assert found.n_clusters == n_classes
+    assert adjusted_rand_score(classes, found.labels) > 0.9
+
+
+def test_a_chance_category_and_missing_cells_part_no_group():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(X).assign(kind=rng.choice(["a", "b"], len(X)), same="c")
+    table.loc[::50, "kind"] = None
+    found = fit_auto(table, metric="gower", random_state=0)
+    assert adjusted_rand_score(TRUTH, found.labels) > 0.95

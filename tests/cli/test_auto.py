@@ -49,3 +49,9 @@ def test_penguins(shoal, data_folder):
     assert len(found["columns"]) == 4
     cells = np.loadtxt("out.csv", str, delimiter=",", skiprows=1)
     assert adjusted_rand_score(cells[:, 0], cells[:, -1]) >= 0.9
+
+
+def test_the_house_votes_part_in_two(shoal, data_folder):
+    found = shoal("cluster", data_folder / "formats" / "vote.arff", "--truth Class --json").json
+    assert found["n_clusters"] == 2
+    assert found["adjusted_rand_index"] > 0.5

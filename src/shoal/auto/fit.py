@@ -58,8 +58,8 @@ def fit_auto(
             chosen = finding.labels
         else:
             rows, shares = draw_rows(space, weights, rng)
-            points = coordinates(space, rows)
-            finding, chosen = _search_points(points, shares, count, rng)
+            points, cells = coordinates(space, rows)
+            finding, chosen = _search_points(points, cells, shares, count, rng)
             if rank_runners_up:
                 rivals = rank_rivals(space, rows, points, shares, chosen, weights.sum(), rng)
         reference = Reference.of(space, rows)
@@ -80,10 +80,10 @@ def fit_auto(
 
 
 def _search_points(
-    points: Floats, weights: Floats, count: int | None, rng: np.random.Generator
+    points: Floats, cells: Floats, weights: Floats, count: int | None, rng: np.random.Generator
 ) -> tuple[Finding, Indexes]:
     """What was found, and the label of each row once the count is met."""
-    smoothed, firsts = smooth(points, weights, rng), first_copies(points)
+    smoothed, firsts = smooth(points, cells, weights, rng), first_copies(points)
     if smoothed.are_piles:
         finding = Finding(np.arange(len(smoothed.points)), len(smoothed.points))
     else:

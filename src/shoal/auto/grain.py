@@ -28,7 +28,8 @@ class Smoothed(NamedTuple):
     are_piles: bool = False  # Whether there are just a few distinct rows, each with many copies
 
 
-def smooth(points: Floats, weights: Floats, rng: np.random.Generator) -> Smoothed:
+def smooth(points: Floats, cells: Floats, weights: Floats, rng: np.random.Generator) -> Smoothed:
+    """`cells` are the widths that are known beforehand, and 0 for the other columns."""
     origins, copies = np.unique(first_copies(points), return_inverse=True)
     points, weights = points[origins], np.asarray(np.bincount(copies, weights), float)
     if len(points) == 1:
@@ -36,6 +37,8 @@ def smooth(points: Floats, weights: Floats, rng: np.random.Generator) -> Smoothe
     distances = np.median(neighbor_graph(make_space(points)).distances, axis=0)
     reach = distances[-1] if len(points) > NEIGHBORS else 0.0
     steps = np.array([_step(column, reach) for column in points.T])
+    if reach:
+        steps = np.where(cells > 0, cells, steps)
     if distances[1] <= 1.01 * np.linalg.norm(steps):
         drawn = in_proportion(weights, int(np.clip(weights.sum(), len(points), MOST_ROWS)), rng)
         points, weights, origins = points[drawn], np.ones(len(drawn)), origins[drawn]

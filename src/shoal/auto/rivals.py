@@ -8,7 +8,6 @@ from shoal.auto.graph import NEIGHBORS
 from shoal.auto.result import Rival
 from shoal.auto.sample import in_proportion
 from shoal.centers.kmeans import fit_kmeans
-from shoal.centers.medoids.fit import fit_kmedoids
 from shoal.centers.mixture.fit import fit_mixture
 from shoal.density.hdbscan.fit import fit_hdbscan
 from shoal.engine.arrays import Floats, Indexes, Integers, frozen
@@ -56,6 +55,8 @@ def rank_rivals(
         enter("kmeans", {"k": k}, fit_kmeans(points, k, n_init=1, random_state=rng).labels)
         enter("gmm", {"k": k}, fit_mixture(points, k, random_state=rng).labels)
     elif k > 1:
+        from shoal.centers.medoids.fit import fit_kmedoids
+
         enter("kmedoids", {"k": k}, fit_kmedoids(distances, k, random_state=rng, **given).labels)
     if k > 1:
         rule = "ward" if is_flat else "average"

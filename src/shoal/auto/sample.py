@@ -5,16 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from shoal.auto.categories import indicators
 from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.geometry.checks import densified, is_sparse
 from shoal.geometry.space import Space
 from shoal.geometry.sphere import unit_vectors
-from shoal.scaling.classical import fit_classical_mds
 
 MOST_ROWS = 12_000
 # Given distances are copied for the sample, and a callable is slow.
 _MOST_COSTLY_ROWS = 4000
 _MOST_COLUMNS, _MAP_AXES, _LANDMARKS = 64, 24, 500
+# Axes have no cells, so categories keep their columns until each is one among very many.
+_MOST_INDICATORS = 256
 _POWER_ROUNDS = 5
 _NORMS = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski")
 _ANGLES = ("cosine", "correlation")
@@ -38,22 +40,28 @@ def in_proportion(weights: Floats, count: int, rng: np.random.Generator) -> Inde
     return np.asarray(np.searchsorted(ends, marks))
 
 
-def coordinates(space: Space, rows: Indexes) -> Floats:
-    """Points whose straight distances follow the metric's, at a scale near 1."""
-    name, points = space.metric.name, _view(space, rows)
-    if name == "precomputed":
+def coordinates(space: Space, rows: Indexes) -> tuple[Floats, Floats]:
+    """Points whose straight distances follow the metric's, at a scale near 1, and for each column
+    that stands for a category the width of its cells, or else 0."""
+    points, cells = indicators(space, rows) or (_view(space, rows), None)
+    if space.metric.name == "precomputed":
         points = _mapped(space.tile(rows, rows), "precomputed")
     elif points is None:
         data = space.data[rows] if is_sparse(space.data) else space.data.take(rows, axis=0)
         points = _mapped(data, space.metric)
-    elif points.shape[1] > _MOST_COLUMNS:
-        points = _leading_axes(points)
+    elif points.shape[1] > (_MOST_COLUMNS if cells is None else _MOST_INDICATORS):
+        points, cells = _leading_axes(points), None
     points = np.asarray(densified(points), float)
-    points = points[:, points.min(axis=0) < points.max(axis=0)] / 2
-    if not points.size:
-        return frozen(np.zeros((len(rows), 1)))
+    varies = points.min(axis=0) < points.max(axis=0)
+    if not varies.any():
+        return frozen(np.zeros((len(rows), 1))), np.zeros(1)
+    points, cells = (
+        points[:, varies] / 2,
+        np.zeros(varies.sum()) if cells is None else cells[varies],
+    )
     points -= np.quantile(points, 0.5, axis=0, method="lower")
-    return frozen(np.ldexp(points, -math.frexp(np.abs(points).max())[1]))
+    shift = -math.frexp(np.abs(points).max())[1]
+    return frozen(np.ldexp(points, shift)), np.ldexp(cells / 2, shift)
 
 
 def _view(space: Space, rows: Indexes) -> Any:
@@ -105,6 +113,8 @@ def _snapped(points: Floats) -> Floats:
 
 
 def _mapped(data: Any, metric: Any) -> Floats:
+    from shoal.scaling.classical import fit_classical_mds
+
     n_axes = min(_MAP_AXES, data.shape[0] - 1)
     if not n_axes:
         return np.zeros((1, 1))

@@ -8,19 +8,12 @@ from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
 from shoal.geometry.weights import quota_of
 from tests.cases import ASYMMETRIC_KINDS, KINDS, make_case, tied_radius
+from tests.geometry.unscreened import UNSCREENED_KINDS, without_screen_if_asked
 from tests.reference.dbscan import components
 from tests.reference.distances import distance_matrix
+from tests.reference.neighbors import naive_nearest
 
 pytestmark = pytest.mark.twin
-
-
-def naive_nearest(distances, k, members, radius, ranks):
-    rows, found = np.full((len(distances), k), -1), np.full((len(distances), k), np.inf)
-    for line, row in enumerate(distances):
-        allowed = np.flatnonzero(members & (row <= radius) & np.isfinite(row))
-        best = allowed[np.lexsort((ranks[allowed], row[allowed]))][:k]
-        rows[line, : len(best)], found[line, : len(best)] = best, row[best]
-    return rows, found
 
 
 def assert_neighbors(found, expected):
@@ -28,11 +21,13 @@ def assert_neighbors(found, expected):
     assert_array_equal(found.rows, expected[0])
 
 
-@pytest.fixture(params=KINDS + ASYMMETRIC_KINDS)
-def cases(request):
+@pytest.fixture(params=KINDS + ASYMMETRIC_KINDS + UNSCREENED_KINDS)
+def cases(request, monkeypatch):
+    kind = without_screen_if_asked(request.param, monkeypatch)
+
     def generate():
         for seed in range(8):
-            case = make_case(request.param, seed)
+            case = make_case(kind, seed)
             with threads(1 + seed % 3):
                 yield case, make_space(case.X, **case.options), np.random.default_rng(seed)
 
@@ -62,7 +57,7 @@ def test_counts_and_components(cases):
 
 def test_nearest(cases):
     for case, space, rng in cases:
-        n, k = space.size, int(rng.choice([1, 2, 7, 140]))
+        n, k = space.size, int(rng.choice([1, 2, 7, 33, 140, 300]))
         everyone, no_ranks = np.ones(n, bool), np.zeros(n, int)
         for found, distances in [
             (space.nearest(k), case.distances),
@@ -84,7 +79,7 @@ def test_nearest(cases):
 
 def test_kth_distances_count_a_weight_as_copies(cases):
     for case, space, rng in cases:
-        k = int(rng.choice([1, 2, 5, 140]))
+        k = int(rng.choice([1, 2, 5, 140, 260]))
         for weights in (None, rng.integers(0, 4, space.size)):
             copies = case.distances.repeat(1 if weights is None else weights, axis=1)
             padded = np.pad(np.sort(copies), [(0, 0), (0, k)], constant_values=np.inf)
@@ -138,7 +133,8 @@ def test_scaled_metrics_use_all_the_rows(metric):
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("d", [40, 150])
-def test_many_rows_are_turned_to_all_or_some_principal_axes(metric, d):
+def test_many_rows_are_turned_to_all_or_some_principal_axes(metric, d, monkeypatch):
+    without_screen_if_asked("unscreened", monkeypatch)
     rng = np.random.default_rng(0)
     X = (rng.integers(0, 4, (2100, 6)) @ rng.integers(-3, 4, (6, d))).astype(np.float32) + 1
     X[::3] += rng.integers(0, 2, (700, d))

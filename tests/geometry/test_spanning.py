@@ -9,6 +9,7 @@ from shoal.geometry.backings import make_space
 from shoal.geometry.spanning import sorted_edges, spanning_tree
 from shoal.geometry.symmetry import require_symmetric
 from tests.cases import KINDS, as_graph, make_case
+from tests.geometry.unscreened import UNSCREENED_KINDS, without_screen_if_asked
 from tests.reference.distances import distance_matrix
 from tests.reference.hdbscan import spanning_weights
 
@@ -24,22 +25,28 @@ def assert_spans(space, distances, cores):
     assert_array_equal(weights, spanning_weights(matrix))
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_weights_are_those_of_prim(kind):
+@pytest.mark.parametrize("kind", KINDS + UNSCREENED_KINDS)
+def test_weights_are_those_of_prim(kind, monkeypatch):
+    kind = without_screen_if_asked(kind, monkeypatch)
     for seed in range(8):
         case = make_case(kind, seed)
         cores = np.sort(case.distances)[:, min(seed % 4 * 2, len(case.distances) - 1)]
         assert_spans(make_space(case.X, **case.options), case.distances, cores)
 
 
-def test_piles_and_rows_at_infinity():
+@pytest.mark.parametrize(
+    ("d", "metric"), [(2, "euclidean"), (30, "euclidean"), (30, "manhattan"), (2, "canberra")]
+)
+def test_piles_and_rows_at_infinity(d, metric, monkeypatch):
+    monkeypatch.setattr("shoal.geometry.blocks._TILES_AT_ONCE", 1)
     rng = np.random.default_rng(0)
-    X = rng.random((60, 2))[rng.integers(60, size=1500) * (rng.random(1500) < 0.2)]
-    distances = distance_matrix(X)
+    X = rng.random((60, d))[rng.integers(60, size=1500) * (rng.random(1500) < 0.2)]
+    distances = distance_matrix(X, metric)
     cores = np.sort(distances)[:, 7]
-    assert_spans(make_space(X), distances, cores)
+    assert_spans(make_space(X, metric), distances, cores)
     for share in (0.3, 1):
-        assert_spans(make_space(X), distances, np.where(rng.random(1500) < share, np.inf, cores))
+        some_infinite = np.where(rng.random(1500) < share, np.inf, cores)
+        assert_spans(make_space(X, metric), distances, some_infinite)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -48,12 +55,16 @@ def test_a_large_matrix_that_is_read_by_rows_or_in_bands(dtype):
     assert_spans(make_space(distances, "precomputed"), distances, np.zeros(2100))
 
 
-def test_tied_edges_are_the_same_at_any_thread_count():
-    X = np.random.default_rng(0).integers(0, 300, (60_000, 2))
+@pytest.mark.parametrize(
+    ("values", "shape", "metric"),
+    [(300, (60_000, 2), "euclidean"), (2, (4000, 24), "euclidean"), (2, (1200, 24), "manhattan")],
+)
+def test_tied_edges_are_the_same_at_any_thread_count(values, shape, metric):
+    X = np.random.default_rng(0).integers(0, values, shape)
     with threads(1):
-        expected = spanning_tree(make_space(X))
+        expected = spanning_tree(make_space(X, metric))
     with threads(4):
-        assert_array_equal(spanning_tree(make_space(X)), expected)
+        assert_array_equal(spanning_tree(make_space(X, metric)), expected)
 
 
 def test_edges_that_differ_in_their_last_bits_are_sorted():

@@ -10,7 +10,8 @@ import math
 
 import numpy as np
 
-from shoal.density.labels import attach_borders, core_distances
+from shoal.density.labels import core_distances
+from shoal.density.rungs import choose_rungs
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.progress import outer_stage
 from shoal.geometry.space import Space
@@ -31,16 +32,14 @@ def stable_eps(space: Space, quota: Quota) -> float:
     radii = core_distances(space, quota)
     scored = _sample(space.size, _SCORED_ROWS)
     ladder = _ladder(space, radii)
+    labels_at = choose_rungs(space, quota, radii, scored)
     clusterings: list[Indexes] = []
     with outer_stage("choosing eps", len(ladder)) as advance:
         for eps in ladder:
             if clusterings and not clusterings[-1].any():
                 clusterings.append(clusterings[-1])
                 continue
-            is_core = radii <= eps
-            labels = space.components(eps, is_core)
-            attach_borders(space, eps, labels, is_core, scored[~is_core[scored]])
-            clusterings.append(labels[scored])
+            clusterings.append(labels_at(eps))
             advance(len(clusterings))
         advance(len(ladder))
     return ladder[int(np.argmax(_scores(clusterings)))]

@@ -11,6 +11,7 @@ from shoal.geometry.space import Space
 # Sparse rows this narrow, or this full, are searched faster as a dense array of linear size.
 _DENSE_COLUMNS = 16
 _DENSE_SHARE = 0.25
+_BY_PRODUCTS = (formulas.EUCLIDEAN, formulas.SQUARED_EUCLIDEAN, formulas.COSINE)
 
 
 def make_space(
@@ -39,9 +40,17 @@ def make_space(
 
         return SciPySpace(data, metric)
     if formula.code == formulas.JACCARD or _stays_sparse(data):
+        if formula.code in (*_BY_PRODUCTS, formulas.JACCARD, formulas.MANHATTAN):
+            from shoal.geometry.screen.sparse_space import ScreenedSparseSpace
+
+            return ScreenedSparseSpace(data, metric, formula)
         from shoal.geometry.strips.sparse_rows import SparseSpace
 
         return SparseSpace(data, metric, formula)
+    if formula.code in _BY_PRODUCTS and data.shape[1] > _DENSE_COLUMNS:
+        from shoal.geometry.screen.wide_space import WideSpace
+
+        return WideSpace(data, metric, formula)
     from shoal.geometry.tree.space import TreeSpace
 
     return TreeSpace(data, metric, formula)

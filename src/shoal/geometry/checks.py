@@ -12,6 +12,7 @@ from shoal.engine.arrays import Floats, Reals, frozen
 
 # Kernels store row numbers in 32 bits.
 MOST_ROWS = 2**31 - 256
+_PLAIN_TYPES = (np.dtypes.Float64DType, np.dtypes.Int64DType)
 
 
 def is_sparse(X: object) -> bool:
@@ -175,6 +176,9 @@ def _not_finite(name: str, value: float, cell: tuple[int, ...]) -> ValueError:
 
 
 def _frame_values(X: Any, name: str) -> Any:
+    # A pandas frame of plain numbers converts in a tenth of the time as a whole.
+    if hasattr(X, "iloc") and all(type(kind) in _PLAIN_TYPES for kind in X.dtypes):
+        return X.to_numpy()
     import narwhals as nw
 
     # Columns are taken by position, since pandas lets their names repeat.

@@ -98,7 +98,7 @@ def distance(formula: Formula, left: Rows, i: int, right: Rows, j: int) -> float
     if code <= HAMMING:
         return finish(code, _folded(code, left, i, right, j), width(left))
     if code == COSINE:
-        length, other_length = _length(left, i), _length(right, j)
+        length, other_length = row_length(left, i), row_length(right, j)
         return cosine_distance(_product(left, i, right, j), length, other_length)
     if code == GREAT_CIRCLE:
         north = math.sin(0.5 * (cell(left, i, 0) - cell(right, j, 0)))
@@ -134,7 +134,7 @@ def _product(left: Rows, i: int, right: Rows, j: int) -> float:
 
 
 @inline
-def _length(rows: Rows, i: int) -> float:
+def row_length(rows: Rows, i: int) -> float:
     return math.sqrt(_product(rows, i, rows, i))
 
 

@@ -25,6 +25,11 @@ class Space(ABC):
     size: int
     data: Any  # The checked input: points, sparse rows or given distances
 
+    @property
+    def looks_at_every_pair(self) -> bool:
+        """Whether any search computes all the distances, and so costs about what any other does."""
+        return False
+
     @abstractmethod
     def count_within(
         self, radius: float, weights: Integers | None = None, enough: int | None = None

@@ -1,6 +1,7 @@
 """The minimum spanning tree of a `Space`, under plain or mutual-reachability distance."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +13,13 @@ class Edges(NamedTuple):
     sources: Indexes
     targets: Indexes
     weights: Floats
+
+    def take(self, picks: Any) -> "Edges":
+        return Edges(self.sources[picks], self.targets[picks], self.weights[picks])
+
+
+def joined(parts: Iterable[Edges]) -> Edges:
+    return Edges._make(map(np.concatenate, zip(*parts, strict=True)))
 
 
 def spanning_tree(space: Space, core_distances: Floats | None = None) -> Edges:

@@ -8,6 +8,13 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import pdist, squareform
 
 from shoal.geometry.backings import make_space
+from shoal.geometry.checks import as_points
+from shoal.geometry.formulas import EUCLIDEAN, Formula
+from shoal.geometry.metric import Metric
+from shoal.geometry.screen.wide_space import ROWS_WORTH_A_TREE
+from shoal.geometry.spanning import spanning_tree
+from shoal.geometry.strips.sparse_rows import SparseSpace
+from shoal.geometry.tree.space import TreeSpace
 
 
 def sample_inputs() -> Iterator[tuple[Any, str, Any]]:
@@ -25,8 +32,21 @@ def sample_inputs() -> Iterator[tuple[Any, str, Any]]:
 
 
 def exercise() -> None:
-    some = np.arange(40)
-    for X, metric, _ in sample_inputs():
-        space = make_space(X, metric)
-        space.nearest(3)
+    rng, some = np.random.default_rng(0), np.arange(40)
+    # Only many wide rows are probed.
+    many = rng.normal(size=(2 * ROWS_WORTH_A_TREE, 20))
+    make_space(many).nearest(3, rows=some)
+    wide = many[:400]
+    spaces = [make_space(X, metric) for X, metric, _ in sample_inputs()]
+    spaces.append(make_space(wide, "manhattan"))
+    # These take over where a screen does not suit.
+    euclidean = Metric("euclidean"), Formula(EUCLIDEAN, 1.0)
+    spaces += [TreeSpace(as_points(wide), *euclidean), SparseSpace(csr_array(wide), *euclidean)]
+    for space in spaces:
+        everyone = np.ones(space.size, bool)
         space.tile(some, some)
+        space.components(0.02, everyone)
+        space.count_within(0.01)
+        space.components(0.01, everyone)
+        space.nearest(1, rows=some)
+        spanning_tree(space, space.nearest(3).distances[:, -1])

@@ -72,7 +72,7 @@ def _visit(
         visits.weights[row], keys[row] = keys[row], math.nan
         block = row >> frontier.block_bits
         start, stop = block << frontier.block_bits, (block + 1) << frontier.block_bits
-        at = _first_least(keys, start, stop)
+        at = first_least(keys, start, stop)
         frontier.block_minima[block] = keys[at] if at >= 0 else math.nan
         line = row if is_whole else 0
         base = strip.starts[line]
@@ -94,9 +94,9 @@ def _visit(
                     other, lanes = column + lowest_bit(lanes), without_lowest(lanes)
                     _relax(frontier, visits, row, other, peek(distances, base + other))
         if step + 1 < size:
-            block = _first_least(frontier.block_minima, 0, len(keys) >> frontier.block_bits)
+            block = first_least(frontier.block_minima, 0, len(keys) >> frontier.block_bits)
             start, stop = block << frontier.block_bits, (block + 1) << frontier.block_bits
-            visits.order[step + 1] = _first_least(keys, start, stop)
+            visits.order[step + 1] = first_least(keys, start, stop)
 
 
 @inline
@@ -110,7 +110,7 @@ def _relax(frontier: _Frontier, visits: Visits, row: int, column: int, distance:
 
 
 @inline
-def _first_least(values: Floats, start: int, stop: int) -> int:
+def first_least(values: Floats, start: int, stop: int) -> int:
     """Where the least value that is not NaN first stands, or -1."""
     least = simd.full(math.inf, values, _LANES)
     for at in range(start, stop, _LANES):

@@ -33,6 +33,8 @@ class SciPySpace(StripSpace):
 
 
 class _Tiles(Source):
+    has_quick_tiles = True
+
     def __init__(self, queries: Any, points: Any, metric: Metric, own: bool = True) -> None:
         self._queries, self._points, self._metric, self._own = queries, points, metric, own
         # Users' functions need not be safe on threads, and hold the GIL anyway.

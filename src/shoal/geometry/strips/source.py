@@ -25,6 +25,7 @@ class Source(ABC):
     row_entries: int  # About how many entries a row has in a strip
     is_costly = True  # Whether entries are computed, not just read
     is_serial = False
+    has_quick_tiles = False  # Whether its space's tiles cost no more for each pair than strips
     has_estimates = False  # Whether it saves work by making use of those allowances
 
     @abstractmethod

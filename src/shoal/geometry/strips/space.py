@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from shoal.engine.arrays import Flags, Floats, Indexes, Integers
+from shoal.engine.threads import threads
+from shoal.geometry.blocks import edges_by_blocks
 from shoal.geometry.heap import Neighbors
 from shoal.geometry.space import Space
 from shoal.geometry.strips.prim import prim_visits
@@ -29,6 +31,10 @@ class StripSpace(Space):
     @abstractmethod
     def _source_for(self, queries: Any) -> Source:
         """Check new points, and give their distances to the space's."""
+
+    @property
+    def looks_at_every_pair(self) -> bool:
+        return self.own.is_costly
 
     def count_within(
         self, radius: float, weights: Integers | None = None, enough: int | None = None
@@ -81,6 +87,9 @@ class StripSpace(Space):
     def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
         if (triangle := self.own.triangle()) is not None:
             return triangle_edges(triangle, cores)
+        if self.own.has_quick_tiles:
+            with threads(1 if self.own.is_serial else None):
+                return edges_by_blocks(self, cores)
         _, weights, sources = prim_visits(self.own, cores, True, math.inf)
         # The first visit is to row 0, and whatever nothing reaches is joined to it.
         return sources[1:].clip(0), np.arange(1, self.size), weights[1:]

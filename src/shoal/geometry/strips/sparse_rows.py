@@ -2,18 +2,18 @@
 
 An inverted index takes a row through only the rows that share a column with it. That settles the
 cosine, Jaccard and Hamming distances outright. For the others it gives bounds, and the
-pairs that those leave open are recomputed by merging the two rows. Zeros add nothing to any of
-the sums, so the results have the same bits as the dense formulas.
+pairs that those leave open are recomputed by merging the two rows.
 """
 
 import math
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from shoal.engine.arrays import Floats, Indexes, Integers, frozen
-from shoal.engine.kernel import helper, inline, kernel
+from shoal.engine.arrays import Floats, Indexes, frozen
+from shoal.engine.kernel import inline, kernel
 from shoal.geometry import heap
 from shoal.geometry.checks import as_queries
 from shoal.geometry.formulas import (
@@ -27,13 +27,11 @@ from shoal.geometry.formulas import (
     SQUARED_EUCLIDEAN,
     Formula,
     cosine_distance,
-    finish,
-    fold,
     jaccard_distance,
-    minkowski_unit,
 )
 from shoal.geometry.heap import NO_RANKS, Heaps, new_heaps
-from shoal.geometry.metric import Metric, refuse_directionless
+from shoal.geometry.metric import Metric
+from shoal.geometry.sparse import Lists, SparseRows, lists_of, merged_distance, sparse_rows_of
 from shoal.geometry.strips.scan import Strip, dense_strip
 from shoal.geometry.strips.source import EXACTLY, ROUGHLY, SIDES_ONLY, Source
 from shoal.geometry.strips.space import StripSpace
@@ -43,20 +41,6 @@ _BOUND_ERROR = 2.0**-30
 # Where the bounds are this close, the estimate itself is good to about 13 digits.
 _ROUGH_ERROR = 2.0**-20
 _UNKNOWN = -1.0
-
-
-class _Lists(NamedTuple):
-    """Compressed rows, or compressed columns."""
-
-    starts: Indexes
-    indexes: Integers
-    values: Floats
-
-
-class _Side(NamedTuple):
-    rows: _Lists
-    sizes: Floats  # Each row's length, number of entries or total, as the formula needs
-    n_columns: int
 
 
 class _Need(NamedTuple):
@@ -69,47 +53,26 @@ class _Need(NamedTuple):
 class SparseSpace(StripSpace):
     def __init__(self, data: Any, metric: Metric, formula: Formula) -> None:
         self.data, self.metric, self.size = data, metric, data.shape[0]
-        self._formula = formula
-        self._points = _side_of(data, formula)
-        self.own = self._source(self._points)
+        self.formula, self.rows = formula, sparse_rows_of(data, formula)
+
+    @cached_property
+    def own(self) -> Source:  # type: ignore[override]
+        return _Postings(self.formula, self.rows, self.rows)
 
     def tile(self, rows: Indexes, columns: Indexes) -> Floats:
         tile = np.empty((len(rows), len(columns)))
-        _merge_tile(self._formula, self._points, frozen(rows), frozen(columns), tile)
+        _merge_tile(self.formula, self.rows, frozen(rows), frozen(columns), tile)
         return tile
 
+    def rows_of(self, queries: Any) -> SparseRows:
+        return sparse_rows_of(as_queries(queries, self.data.shape[1]), self.formula)
+
     def _source_for(self, queries: Any) -> Source:
-        return self._source(_side_of(as_queries(queries, self.data.shape[1]), self._formula))
-
-    def _source(self, queries: _Side) -> Source:
-        return _Postings(self._formula, queries, self._points)
-
-
-def _lists_of(matrix: Any) -> _Lists:
-    return _Lists(
-        frozen(matrix.indptr, np.intp), frozen(matrix.indices, np.int32), frozen(matrix.data, float)
-    )
-
-
-def _side_of(data: Any, formula: Formula) -> _Side:
-    matrix = csr_array(data)
-    if not matrix.data.all():
-        matrix = matrix.copy()
-        matrix.eliminate_zeros()
-    rows = _lists_of(matrix)
-    if formula.code == COSINE:
-        counts = np.diff(rows.starts)
-        refuse_directionless(counts == 0, "cosine")
-        # Scaling by a power of two changes no bit of a cosine, and keeps its products in range.
-        exponents = np.frexp(np.maximum.reduceat(np.abs(rows.values), rows.starts[:-1]))[1]
-        rows = rows._replace(values=frozen(np.ldexp(rows.values, -exponents.repeat(counts))))
-    side = _Side(rows, np.empty(matrix.shape[0]), matrix.shape[1])
-    _measure_rows(formula.code, side)
-    return side
+        return _Postings(self.formula, self.rows_of(queries), self.rows)
 
 
 class _Postings(Source):
-    def __init__(self, formula: Formula, queries: _Side, points: _Side) -> None:
+    def __init__(self, formula: Formula, queries: SparseRows, points: SparseRows) -> None:
         self._formula, self._queries, self._points = formula, queries, points
         self.n_rows, self.row_entries = len(queries.sizes), len(points.sizes)
         self.has_estimates = formula.code not in (COSINE, HAMMING, JACCARD)
@@ -117,7 +80,7 @@ class _Postings(Source):
         # Hashed features may have far more columns than entries, so only used ones get a list.
         used, indexes = np.unique(indexes, return_inverse=True)
         shape = (self.row_entries, len(used) + 1)
-        self._postings = _lists_of(csr_array((values, indexes, starts), shape).tocsc())
+        self._postings = lists_of(csr_array((values, indexes, starts), shape).tocsc())
         lists = np.searchsorted(used, queries.rows.indexes)
         self._lists = np.where(np.append(used, -1)[lists] == queries.rows.indexes, lists, len(used))
 
@@ -135,30 +98,11 @@ class _Postings(Source):
 
 
 @kernel
-def _measure_rows(code: int, side: _Side) -> None:
-    starts, _, values = side.rows
-    for row in range(len(side.sizes)):
-        size = 0.0
-        if code == COSINE:
-            size = math.sqrt(_merged_product(side, row, side, row))
-        else:
-            for entry in range(starts[row], starts[row + 1]):
-                size = fold(_size_code(code), size, values[entry])
-        side.sizes[row] = size
-
-
-@inline
-def _size_code(code: int) -> int:
-    # Minkowski's distances are at least the largest gap.
-    return HAMMING if code == JACCARD else CHEBYSHEV if code == MINKOWSKI else code
-
-
-@kernel
 def _fill_strip(
     formula: Formula,
-    queries: _Side,
-    points: _Side,
-    postings: _Lists,
+    queries: SparseRows,
+    points: SparseRows,
+    postings: Lists,
     lists: Indexes,
     rows: Indexes,
     need: _Need,
@@ -185,7 +129,7 @@ def _fill_strip(
             # In a loop of its own, so that those before it run in vectors.
             for other in range(len(sizes)):
                 if shared[other] == _UNKNOWN:
-                    shared[other] = _merged(formula, queries, row, points, other)
+                    shared[other] = merged_distance(formula, queries, row, points, other)
 
 
 @inline
@@ -224,9 +168,9 @@ def _estimate(
 @inline
 def _sum_shared(
     code: int,
-    queries: _Side,
+    queries: SparseRows,
     row: int,
-    postings: _Lists,
+    postings: Lists,
     lists: Indexes,
     shared: Floats,
     odd: Floats,
@@ -265,75 +209,12 @@ def _bounds(code: int, size: float, other_size: float, shared: float) -> tuple[f
     return total - error if total > error else 0.0, total + error
 
 
-@inline
-def _next_pair(left: _Side, at: int, end: int, right: _Side, to: int, stop: int) -> Any:
-    """Step through two rows together: the next column, both values and both new places."""
-    column = left.rows.indexes[at] if at < end else left.n_columns
-    other_column = right.rows.indexes[to] if to < stop else left.n_columns
-    here, there = column <= other_column, other_column <= column
-    value = left.rows.values[at] if here else 0.0
-    other_value = right.rows.values[to] if there else 0.0
-    return min(column, other_column), value, other_value, at + here, to + there
-
-
-@helper
-def _merged_total(
-    code: int, power: float, unit: float, left: _Side, i: int, right: _Side, j: int
-) -> float:
-    at, end = left.rows.starts[i], left.rows.starts[i + 1]
-    to, stop = right.rows.starts[j], right.rows.starts[j + 1]
-    total = 0.0
-    while at < end or to < stop:
-        _, value, other_value, at, to = _next_pair(left, at, end, right, to, stop)
-        if code == MINKOWSKI:
-            total += math.pow(abs(value - other_value) / unit, power)
-        elif code == JACCARD:
-            total += value != 0 and other_value != 0
-        else:
-            total = fold(code, total, value - other_value)
-    return total
-
-
-@helper
-def _merged_product(left: _Side, i: int, right: _Side, j: int) -> float:
-    at, end = left.rows.starts[i], left.rows.starts[i + 1]
-    to, stop = right.rows.starts[j], right.rows.starts[j + 1]
-    even = odd = unpaired = 0.0
-    while at < end and to < stop:
-        column, value, other_value, at, to = _next_pair(left, at, end, right, to, stop)
-        if column % 2:
-            odd += value * other_value
-        elif column < left.n_columns - 1:
-            even += value * other_value
-        else:
-            unpaired = value * other_value
-    return even + odd + unpaired
-
-
-@inline
-def _merged(formula: Formula, left: _Side, i: int, right: _Side, j: int) -> float:
-    code, power = formula
-    if code == COSINE:
-        return cosine_distance(_merged_product(left, i, right, j), left.sizes[i], right.sizes[j])
-    unit = 1.0
-    if code == MINKOWSKI:
-        unit = minkowski_unit(
-            power, _merged_total(_size_code(code), power, unit, left, i, right, j)
-        )
-    total = _merged_total(code, power, unit, left, i, right, j)
-    if code == JACCARD:
-        return jaccard_distance(total, left.sizes[i] + right.sizes[j] - total)
-    return (
-        unit * math.pow(total, 1 / power)
-        if code == MINKOWSKI
-        else finish(code, total, left.n_columns)
-    )
-
-
 @kernel
 def _merge_tile(
-    formula: Formula, side: _Side, rows: Indexes, columns: Indexes, tile: Floats
+    formula: Formula, side: SparseRows, rows: Indexes, columns: Indexes, tile: Floats
 ) -> None:
     for at, row in enumerate(rows):
         for to, column in enumerate(columns):
-            tile[at, to] = _merged(formula, side, row, side, column) if row != column else 0.0
+            tile[at, to] = (
+                merged_distance(formula, side, row, side, column) if row != column else 0.0
+            )

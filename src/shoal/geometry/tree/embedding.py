@@ -17,7 +17,7 @@ from shoal.geometry.tree.gauge import Gauge
 if TYPE_CHECKING:
     from shoal.geometry.tree.compress import Compression
 
-_FEW_COLUMNS = 16
+FEW_COLUMNS = 16
 
 
 class Embedding:
@@ -29,10 +29,9 @@ class Embedding:
         n_columns = self.boxed = rows.shape[1]
         if code == formulas.MINKOWSKI and float(rows.max()) - float(rows.min()) > 1e150:
             raise ValueError("X spans more than 1e150, which this metric cannot search: rescale it")
-        is_euclidean = code <= formulas.SQUARED_EUCLIDEAN or code > formulas.HAMMING
         shrink, stretch, slack = _band(formula, n_columns)
         compressed = None
-        if is_euclidean and n_columns > _FEW_COLUMNS:
+        if is_compressed(rows, formula):
             from shoal.geometry.tree.compress import compress
 
             compressed = compress(rows, code == formulas.COSINE)
@@ -56,6 +55,12 @@ class Embedding:
         if self._code == formulas.COSINE:
             return frozen(points / np.sqrt(np.einsum("ij,ij->i", points, points))[:, None])
         return frozen(unit_vectors(points) if self._code == formulas.GREAT_CIRCLE else points)
+
+
+def is_compressed(rows: Reals, formula: Formula) -> bool:
+    """Whether the rows are compressed, where float32 can hold them."""
+    is_euclidean = formula.code <= formulas.SQUARED_EUCLIDEAN or formula.code > formulas.HAMMING
+    return is_euclidean and rows.shape[1] > FEW_COLUMNS
 
 
 def _band(formula: Formula, n_columns: int) -> tuple[float, float, float]:

@@ -13,18 +13,18 @@ import numpy as np
 
 from shoal.engine import simd
 from shoal.engine.arrays import Flags, Floats, Integers, aligned_empty
+from shoal.engine.desks import per_thread
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import first_bits, lowest_bit, peek, scratch, without_lowest
+from shoal.geometry.abreast import fill_euclidean
 from shoal.geometry.formulas import (
     EUCLIDEAN,
     HAMMING,
     SQUARED_EUCLIDEAN,
-    cell,
     distance,
     finish,
     fold_lanes,
-    width,
 )
 from shoal.geometry.heap import Neighbors
 from shoal.geometry.tree.gauge import Gauge
@@ -88,8 +88,9 @@ def search_shortlists(
     job = _Job(queries, queries is tree.leaves, members, k, scale, found, np.zeros(n, bool))
     log_size, list_size = 2 * _LANES * k + 8 * LEAF_SIZE, (4 * k // _RANKED + 10) * _RANKED + 8
 
-    def task(first: int, last: int) -> None:
-        desk = _Desk(
+    @per_thread
+    def desk() -> _Desk:
+        return _Desk(
             aligned_empty(gauge.n_columns * LEAF_SIZE, dtype),
             aligned_empty(k * LEAF_SIZE, np.float32),
             aligned_empty(LEAF_SIZE, dtype),
@@ -98,7 +99,9 @@ def search_shortlists(
             np.zeros((_LANES, list_size)),
             np.zeros((_LANES, list_size)),
         )
-        _search(first, last, tree, gauge, job, desk)
+
+    def task(first: int, last: int) -> None:
+        _search(first, last, tree, gauge, job, desk())
 
     grain = 1024 // (k * gauge.n_columns) + 1
     parallel(task, len(queries.table), grain=grain, stage="finding neighbors")
@@ -348,35 +351,18 @@ def _measure(
     count: int,
 ) -> None:
     """Replace a shortlist's values by distances."""
-    code, points, done = gauge.formula.code, leaves.rows, 0
+    code, points = gauge.formula.code, leaves.rows
     if gauge.exact and code == EUCLIDEAN:
         for at in range(0, count, PADDING):
             simd.store(distances, at, simd.sqrt(simd.load(distances, at, PADDING)))
-        return
-    if gauge.exact:
+    elif gauge.exact:
         for at in range(count):
             distances[at] = finish(code, distances[at], gauge.n_columns)
-        return
-    # A sum in column order waits on each addition, so four run side by side.
-    while code <= SQUARED_EUCLIDEAN and done < count:
-        last = count - 1
-        i, j = int(rows[done]), int(rows[min(done + 1, last)])
-        m, n = int(rows[min(done + 2, last)]), int(rows[min(done + 3, last)])
-        a = b = c = d = 0.0
-        for column in range(width(points)):
-            own = cell(queries.rows, query, column)
-            a, b = (
-                a + (own - cell(points, i, column)) ** 2,
-                b + (own - cell(points, j, column)) ** 2,
-            )
-            c, d = (
-                c + (own - cell(points, m, column)) ** 2,
-                d + (own - cell(points, n, column)) ** 2,
-            )
-        for total in (a, b, c, d):
-            distances[done], done = math.sqrt(total) if code == EUCLIDEAN else total, done + 1
-    for at in range(done, count):
-        distances[at] = distance(gauge.formula, queries.rows, query, points, int(rows[at]))
+    elif code <= SQUARED_EUCLIDEAN:
+        fill_euclidean(code, queries.rows, query, points, rows, count, distances)
+    else:
+        for at in range(count):
+            distances[at] = distance(gauge.formula, queries.rows, query, points, int(rows[at]))
 
 
 @inline

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from shoal.engine.arrays import Flags, Floats, Indexes, Integers, frozen
+from shoal.engine.arrays import Flags, Floats, Indexes, Integers, Reals, frozen
+from shoal.engine.desks import per_thread
 from shoal.engine.pool import parallel
 from shoal.geometry import formulas
 from shoal.geometry.checks import as_queries, densified
@@ -20,7 +21,7 @@ from shoal.geometry.tree.batches import bit_sets, routed
 from shoal.geometry.tree.boruvka import boruvka_edges, weigh_edges
 from shoal.geometry.tree.build import build_tree
 from shoal.geometry.tree.count import count_leaves
-from shoal.geometry.tree.embedding import Embedding
+from shoal.geometry.tree.embedding import FEW_COLUMNS, Embedding, is_compressed
 from shoal.geometry.tree.gauge import Gauge, reach_of
 from shoal.geometry.tree.layout import LEAF_SIZE, LEFT, START, STOP, Batches, Tree
 from shoal.geometry.tree.nearest import Search, mark_members, search_batches
@@ -28,6 +29,7 @@ from shoal.geometry.tree.ordering import tree_visits
 from shoal.geometry.visits import Visits
 
 _LARGE_PILE = 4 * LEAF_SIZE
+_ROWS_PER_COLUMN = 64
 
 
 class TreeSpace(Space):
@@ -111,8 +113,10 @@ class TreeSpace(Space):
             radius,
         )
 
+        heaps = per_thread(lambda: new_heaps(LEAF_SIZE, k))
+
         def task(first: int, last: int) -> None:
-            search_batches(first, last, tree, self.gauge, search, new_heaps(LEAF_SIZE, k), found)
+            search_batches(first, last, tree, self.gauge, search, heaps(), found)
 
         parallel(task, len(batches.table), grain=self.grain // k + 1, stage="finding neighbors")
         return found
@@ -124,6 +128,10 @@ class TreeSpace(Space):
         return tile
 
     def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
+        if self._is_quicker_by_blocks():
+            from shoal.geometry.blocks import edges_by_blocks
+
+            return edges_by_blocks(self, cores)
         # Copies and rows at infinity tie with everything, so they are joined without a search.
         members, anchors = cores < math.inf, None
         if self.first_copies is not None:
@@ -143,6 +151,12 @@ class TreeSpace(Space):
         parallel(weigh_edges, len(weights), *task, grain=self.grain * 256)
         return sources, targets, weights
 
+    def _is_quicker_by_blocks(self) -> bool:
+        """Boxes prune little among few rows of many columns, and Boruvka walks several times."""
+        n_columns = self.rows.shape[1]
+        is_folded = formulas.MANHATTAN <= self.formula.code <= formulas.HAMMING
+        return is_folded and n_columns > FEW_COLUMNS and self.size < _ROWS_PER_COLUMN * n_columns
+
     def reachability_order(self, cores: Floats, radius: float) -> Visits:
         if self.first_copies is not None:
             # A later copy can lower nothing that the first did not.
@@ -160,7 +174,8 @@ class TreeSpace(Space):
         return first_copies(self.rows) if (lows == highs).all(axis=1).any() else None
 
     def _kth_unweighted(self, k: int) -> Floats:
-        if not self.gauge.exact or k > kth.LARGEST_K:
+        # Wide Euclidean rows have no exact gauge, and may not need the tree at all.
+        if is_compressed(self.rows, self.formula) or k > kth.LARGEST_K or not self.gauge.exact:
             return super()._kth_unweighted(k)
         values, grain = np.empty(self.size), self.grain // 4 + 1
         task = self.tree, self.gauge, self.tree.leaves, k, values
@@ -170,8 +185,11 @@ class TreeSpace(Space):
             return np.sqrt(values, out=values)
         return values / self.gauge.n_columns if self.gauge.fold == formulas.HAMMING else values
 
+    def rows_of(self, queries: Any) -> Reals:
+        return self.metric.prepare(densified(as_queries(queries, self.data.shape[1])))
+
     def _batches_of(self, queries: Any) -> Batches:
-        rows = self.metric.prepare(densified(as_queries(queries, self.data.shape[1])))
+        rows = self.rows_of(queries)
         return routed(self.tree, self._index[0].place(rows), as_rows(rows))
 
 

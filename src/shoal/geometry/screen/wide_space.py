@@ -1,0 +1,72 @@
+"""`Space` for wide dense rows: the tree where it can prune, and else the screen."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shoal.engine.arrays import Indexes, Reals, frozen
+from shoal.engine.kernel import kernel
+from shoal.engine.scalar import peek, scratch
+from shoal.geometry.screen.layout import PANEL, TILE_SIZE, Screen
+from shoal.geometry.screen.products import screen_of_points
+from shoal.geometry.screen.sketch import estimate, load_panel
+from shoal.geometry.screen.space import Screened
+from shoal.geometry.tree.space import TreeSpace
+
+# Building the tree takes about as long as estimating every pair of this many rows.
+ROWS_WORTH_A_TREE = 5000
+# The tree visits about the pairs within twice the radius, each at several times an estimate's cost.
+_SQUARED_REACH = 4.0
+_VISIT_COST = 5
+_PROBES = 16
+_FEWEST_NEIGHBORS = 8
+
+
+class WideSpace(Screened, TreeSpace):
+    def screen_for(self, radius: float, k: int = 0, walks: float = 1) -> Screen | None:
+        screen, cost = self._screen, ROWS_WORTH_A_TREE / self.size
+        if screen is None or walks * cost >= 1:
+            return screen
+        search = radius, max(k, _FEWEST_NEIGHBORS) if radius == math.inf else 0
+        if search not in self._visited:
+            self._visited[search] = _visited_share(screen, *search)
+        return screen if walks * (cost + _VISIT_COST * self._visited[search]) >= 1 else None
+
+    @cached_property
+    def _visited(self) -> dict[tuple[float, int], float]:
+        return {}
+
+    @cached_property
+    def _screen(self) -> Screen | None:
+        return screen_of_points(self.rows, self.formula)
+
+
+def _visited_share(screen: Screen, radius: float, k: int) -> float:
+    """For a few rows, the share of their pairs that lie beyond the radius, or the k-th neighbor,
+    but too near for the tree to skip."""
+    band, size = screen.band, len(screen.band.floors)
+    rows = frozen(np.random.default_rng(0).integers(size, size=_PROBES), np.intp)
+    estimates = np.empty((_PROBES, size), np.float32)
+    _fill_estimates(screen.new_sketch(), rows, frozen(np.arange(size)), estimates)
+    visited = 0
+    for line in estimates:
+        chord = min(band.scale * radius, 1e15)
+        limit = chord if band.is_root else chord**2
+        if k:
+            limit = np.partition(line, min(k, size - 1))[min(k, size - 1)]
+        visited += int(np.count_nonzero((line > limit) & (line <= _SQUARED_REACH * limit)))
+    return visited / estimates.size
+
+
+@kernel
+def _fill_estimates(sketch: Any, rows: Indexes, columns: Indexes, estimates: Reals) -> None:
+    tile = scratch(TILE_SIZE, estimates)
+    load_panel(sketch, rows, np.int64(0), len(rows))
+    for start in range(0, len(columns), PANEL):
+        size = min(PANEL, len(columns) - start)
+        estimate(sketch, columns, start, size, tile)
+        for lane in range(len(rows)):
+            for at in range(size):
+                estimates[lane, np.uint64(start + at)] = peek(tile, at * PANEL + lane)

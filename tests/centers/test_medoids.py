@@ -238,6 +238,7 @@ def test_more_searches_cost_no_more():
         ({"n_clusters": 5}, "n_samples=4 should be >= n_clusters=5"),
         ({"n_clusters": 0}, "n_clusters"),
         ({"method": "pam"}, "method must be"),
+        ({"refine": "no"}, "refine must be"),
         ({"sample_size": 3}, "needs method"),
         ({"init": [0, 0]}, "init must be"),
         ({"init": [0, 4]}, "init must be"),

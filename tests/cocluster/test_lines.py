@@ -27,7 +27,7 @@ def test_sums_and_products(form, shape):
         if updated is not None:
             assert_allclose(updated, lines.sums(after))
 
-        for width in 1, 16, 33:
+        for width in 1, 16, 33, 260:
             block = rng.integers(-3, 4, (lines.length, width)).astype(float)
             products = as_matrix(form(A)).lines(axis).times(block)
             assert_allclose(products, (A.T if axis else A) @ block)

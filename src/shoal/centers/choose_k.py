@@ -15,7 +15,6 @@ import numpy as np
 from shoal import metrics
 from shoal.engine.arrays import Floats, Indexes, Integers
 from shoal.engine.progress import report
-from shoal.geometry.checks import as_integer
 
 Fit = TypeVar("Fit")
 
@@ -34,16 +33,6 @@ class CostsByK:
     costs: Floats
     silhouettes: Floats  # NaN where undefined
     chosen: int
-
-
-def as_cluster_count(n_clusters: object, n_rows: int) -> int | None:
-    """A checked number of clusters, or None for "auto"."""
-    if isinstance(n_clusters, str) and n_clusters == "auto":
-        return None
-    count = as_integer(n_clusters, 'n_clusters, unless it is "auto",')
-    if count > n_rows:
-        raise ValueError(f"n_samples={n_rows} should be >= n_clusters={count}: lower n_clusters")
-    return count
 
 
 def choose_k(

@@ -4,21 +4,20 @@ from functools import cached_property
 
 import numpy as np
 
-from shoal.cocluster.lines import Cells, Lines, Partition, grain
+from shoal.centers.means.cells import OCTET, grain, octet, padded
+from shoal.cocluster.lines import Cells, Lines, Partition
+from shoal.cocluster.products import multiply
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Reals, frozen
-from shoal.engine.blas import serial_blas
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.prefetch import prefetch
 from shoal.engine.scalar import peek
+from shoal.geometry.formulas import Rows, as_rows
 
 _NO_PLACES = frozen(np.empty(0, np.int32))
-_LANES = 8
 _STRIP = 512  # Columns that one thread sums
 _PILE, _MOST_PILES = 4096, 16
-# The piece for one call of BLAS fits in cache. It is fixed, since BLAS rounds by the shape.
-_BAND, _DEPTH = 128, 256
 _SHORTEST_UPDATED, _FEW_MOVED = 256, 0.1
 
 
@@ -37,7 +36,7 @@ class DenseLines(Lines):
     @cached_property
     def cells(self) -> Cells:
         starts = frozen(np.arange(self.n_lines + 1) * self.length)
-        return Cells(starts, _NO_PLACES, self.table.reshape(-1))
+        return Cells(starts, _NO_PLACES, as_rows(self.table.reshape(1, -1)))
 
     def sums(self, across: Partition) -> Floats:
         if self._are_columns:
@@ -65,25 +64,13 @@ class DenseLines(Lines):
     def _sum_members(self, members: Indexes, starts: Indexes) -> Floats:
         sums = np.empty((self.n_lines, len(starts) - 1))
         share = grain((starts[-1] - starts[0]) / 2 + len(starts))
-        parallel(_sum_along, self.n_lines, self._values, members, starts, sums, grain=share)
+        parallel(
+            _sum_along, self.n_lines, as_rows(self._values), members, starts, sums, grain=share
+        )
         return sums
 
     def times(self, block: Reals) -> Reals:
-        block = np.ascontiguousarray(block)
-        products = np.zeros((self.n_lines, block.shape[1]), block.dtype)
-        # A wide product is bound by arithmetic, and gains nothing from staying in cache.
-        depth = _DEPTH if block.shape[1] <= _DEPTH else self.length
-
-        def multiply(start: int, stop: int) -> None:
-            for first in range(start * _BAND, stop * _BAND, _BAND):
-                band, sums = self._lines[first : first + _BAND], products[first : first + _BAND]
-                for at in range(0, self.length, depth):
-                    piece = band[:, at : at + depth].astype(block.dtype, copy=False)
-                    sums += piece @ block[at : at + depth]
-
-        with serial_blas():
-            parallel(multiply, -(-self.n_lines // _BAND), grain=grain(_BAND * block.size / 16))
-        return products
+        return multiply(self._values, self._are_columns, block)
 
 
 def sum_rows(values: Reals, rows: Partition) -> Floats:
@@ -93,10 +80,12 @@ def sum_rows(values: Reals, rows: Partition) -> Floats:
     n_piles = (
         1 if n_strips > 2 else min(_MOST_PILES, 1 + len(values) // (_PILE + 16 * rows.n_clusters))
     )
-    sums = np.zeros((n_piles, rows.n_clusters, values.shape[1]))
+    sums = np.zeros((n_piles, rows.n_clusters, padded(values.shape[1], OCTET)))
     share = grain(values.size / (n_strips * n_piles) / 3)
-    parallel(_sum_down, n_strips * n_piles, frozen(values), rows.labels, sums, grain=share)
-    return sums[0] if n_piles == 1 else sums.sum(axis=0)  # type: ignore[no-any-return]
+    parallel(_sum_down, n_strips * n_piles, as_rows(frozen(values)), rows.labels, sums, grain=share)
+    return np.ascontiguousarray(
+        (sums[0] if n_piles == 1 else sums.sum(axis=0))[:, : values.shape[1]]
+    )
 
 
 def centered(values: Reals, rows: Partition) -> Floats:
@@ -111,49 +100,52 @@ def _known(values: Reals, at: int) -> float:
     return value if value == value else 0.0
 
 
+@inline
+def _sum_at(values: Reals, row: int, members: Indexes, at: int, end: int) -> float:
+    base = row * values.shape[1]
+    # Four sums, so that an addition need not wait for the last.
+    first = second = third = fourth = 0.0
+    while at + 4 <= end:
+        # Members come in no order that the processor could foresee.
+        prefetch(values, base + values.shape[1] + at)
+        first += _known(values, base + peek(members, at))
+        second += _known(values, base + peek(members, at + 1))
+        third += _known(values, base + peek(members, at + 2))
+        fourth += _known(values, base + peek(members, at + 3))
+        at += 4
+    for rest in range(at, end):
+        first += _known(values, base + peek(members, rest))
+    return (first + second) + (third + fourth)
+
+
 @kernel
 def _sum_along(
-    start: int, stop: int, values: Reals, members: Indexes, starts: Indexes, sums: Floats
+    start: int, stop: int, values: Rows, members: Indexes, starts: Indexes, sums: Floats
 ) -> None:
     for row in range(start, stop):
-        base = row * values.shape[1]
         for cluster in range(sums.shape[1]):
-            # Four sums, so that an addition need not wait for the last.
-            first = second = third = fourth = 0.0
             at, end = starts[cluster], starts[cluster + 1]
-            while at + 4 <= end:
-                # Members come in no order that the processor could foresee.
-                prefetch(values, base + values.shape[1] + at)
-                first += _known(values, base + peek(members, at))
-                second += _known(values, base + peek(members, at + 1))
-                third += _known(values, base + peek(members, at + 2))
-                fourth += _known(values, base + peek(members, at + 3))
-                at += 4
-            for rest in range(at, end):
-                first += _known(values, base + peek(members, rest))
-            sums[row, cluster] = (first + second) + (third + fourth)
+            if len(values.wide):
+                sums[row, cluster] = _sum_at(values.wide, row, members, at, end)
+            else:
+                sums[row, cluster] = _sum_at(values.narrow, row, members, at, end)
 
 
 @kernel
-def _sum_down(start: int, stop: int, values: Reals, labels: Indexes, sums: Floats) -> None:
-    (n_rows, width), (n_piles, n_clusters, _) = values.shape, sums.shape
+def _sum_down(start: int, stop: int, values: Rows, labels: Indexes, sums: Floats) -> None:
+    n_rows, (n_piles, n_clusters, span) = len(labels), sums.shape
     for pile in range(n_piles):
         # Units count strips first. Neighboring strips are read as one.
-        offset = pile * -(-width // _STRIP)
-        first, end = max(0, start - offset) * _STRIP, min((stop - offset) * _STRIP, width)
+        offset = pile * -(-span // _STRIP)
+        first, end = max(0, start - offset) * _STRIP, min((stop - offset) * _STRIP, span)
         if first >= end:
             continue
-        vectors_end = end - (end - first) % _LANES
         for row in range(pile * n_rows // n_piles, (pile + 1) * n_rows // n_piles):
             cluster = peek(labels, row)
-            if cluster < 0:
-                continue
-            for column in range(first, vectors_end, _LANES):
-                cells = simd.convert(simd.load(values, row * width + column, _LANES), sums)
-                at = (pile * n_clusters + cluster) * width + column
-                known = simd.select(cells == cells, cells, 0.0)
-                simd.store(sums, at, simd.load(sums, at, _LANES) + known)
-            for column in range(vectors_end, end):
-                sums[pile, np.uintp(cluster), np.uintp(column)] += _known(
-                    values, row * width + column
+            for column in range(first, end if cluster >= 0 else first, OCTET):
+                cells, at = (
+                    octet(values, row, column),
+                    (pile * n_clusters + cluster) * span + column,
                 )
+                known = simd.select(cells == cells, cells, 0.0)
+                simd.store(sums, at, simd.load(sums, at, OCTET) + known)

@@ -1,10 +1,10 @@
 """Co-clustering, from users' input to the result."""
 
-import warnings
 from typing import Any, Literal
 
 import numpy as np
 
+from shoal.centers.counts import as_count, warn_of_empty_clusters
 from shoal.cocluster.counts import choose_counts, most_clusters
 from shoal.cocluster.losses import LOSSES
 from shoal.cocluster.losses.base import Loss
@@ -17,7 +17,7 @@ from shoal.engine.memory import require_memory
 from shoal.engine.randomness import RandomSource, as_generator
 from shoal.engine.threads import threads
 from shoal.geometry.checks import as_integer
-from shoal.geometry.options import as_flag
+from shoal.geometry.options import as_flag, check_choice
 
 Count = int | Literal["auto"]
 
@@ -40,14 +40,16 @@ def fit_coclustering(
     n_jobs: int | None = None,
 ) -> CoClusteringResult:
     """Cluster the rows and the columns of X. `shoal.CoClustering` describes the parameters."""
-    kind = LOSSES[_as_choice(loss, "loss", tuple(LOSSES))]
-    if _as_choice(init, "init", ("auto", *INITS)) == "auto":
+    check_choice(loss, "loss", tuple(LOSSES))
+    check_choice(init, "init", ("auto", *INITS))
+    kind = LOSSES[loss]
+    if init == "auto":
         init = kind.default_init
     max_iter = as_integer(max_iter, "max_iter") * as_flag(refine, "refine")
     n_starts, rng = as_integer(n_init, "n_init"), as_generator(random_state)
     given = (
-        _as_count(n_row_clusters, "n_row_clusters"),
-        _as_count(n_column_clusters, "n_column_clusters"),
+        as_count(n_row_clusters, "n_row_clusters"),
+        as_count(n_column_clusters, "n_column_clusters"),
     )
     with threads(n_jobs):
         objective = kind(as_matrix(X))
@@ -71,18 +73,6 @@ def fit_coclustering(
         else:
             solution = choose_counts(objective, solve_at, given)
     return _as_result(solution, given, usable, loss, init)
-
-
-def _as_choice(value: object, name: str, choices: tuple[str, ...]) -> str:
-    if isinstance(value, str) and value in choices:
-        return value
-    raise ValueError(f"{name} must be one of {', '.join(choices)}, got {value!r}")
-
-
-def _as_count(value: object, name: str) -> int | None:
-    if isinstance(value, str) and value == "auto":
-        return None
-    return as_integer(value, f'{name}, unless it is "auto",')
 
 
 def _check_counts(loss: Loss, counts: tuple[int | None, ...], usable: tuple[Flags, ...]) -> None:
@@ -116,7 +106,8 @@ def _as_result(
         if loss == "information":
             effects[axis] = _spread(effects[axis], usable[axis], 0)
         if count and count > side.n_clusters:
-            _warn_of_empty_clusters(_AXES[axis], side.n_clusters, count)
+            found = f"Found only {side.n_clusters} distinct {_AXES[axis]} cluster(s) of {count}"
+            warn_of_empty_clusters(f"{found}: more would fit no better")
             copies = np.minimum(np.arange(count), side.n_clusters - 1)
             values = values.take(copies, axis)
             if loss == "residue":
@@ -130,11 +121,3 @@ def _spread(values: Any, usable: Flags, otherwise: int) -> Any:
     spread = np.full(len(usable), otherwise, values.dtype)
     spread[usable] = values
     return spread
-
-
-def _warn_of_empty_clusters(axis: str, found: int, count: int) -> None:
-    # The class that k-means uses for this. It is slow to import.
-    from sklearn.exceptions import ConvergenceWarning
-
-    message = f"Found only {found} distinct {axis} cluster(s) of {count}: more would fit no better"
-    warnings.warn(message, ConvergenceWarning, stacklevel=4)

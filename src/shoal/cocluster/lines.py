@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.engine.arrays import Floats, Indexes, Reals
+from shoal.engine.arrays import Floats, Indexes, Reals, frozen
+from shoal.engine.kernel import inline, kernel
+from shoal.engine.scalar import peek
+from shoal.geometry.formulas import Rows
 
 
 class Partition(NamedTuple):
@@ -18,15 +21,24 @@ class Partition(NamedTuple):
     n_clusters: int
 
     def sizes(self) -> Indexes:
-        if self.n_clusters == 1:
-            return np.array([np.count_nonzero(self.labels == 0)])
-        return np.bincount(self.labels + 1, minlength=self.n_clusters + 1)[1:]
+        return self._tally()[1:]
 
     def members(self) -> tuple[Indexes, Indexes]:
         """The lines in order of cluster, and where each cluster's run starts, the end included."""
         keys = self.labels.astype(np.int16) if self.n_clusters < 2**15 else self.labels
-        ends = np.bincount(self.labels + 1, minlength=self.n_clusters + 1).cumsum()
-        return np.argsort(keys, kind="stable"), ends
+        return np.argsort(keys, kind="stable"), self._tally().cumsum()
+
+    def _tally(self) -> Indexes:
+        """The number of lines in no cluster, and then in each."""
+        counts = np.zeros(self.n_clusters + 1, np.intp)
+        _count_labels(frozen(self.labels, np.intp), counts)
+        return counts
+
+
+@kernel
+def _count_labels(labels: Indexes, counts: Indexes) -> None:
+    for label in labels:
+        counts[np.uintp(label + 1)] += 1
 
 
 Partitions = tuple[Partition, Partition]  # Of the rows, and of the columns
@@ -41,7 +53,13 @@ class Cells(NamedTuple):
 
     starts: Any
     places: Any
-    values: Any
+    values: Rows  # All in one row
+
+
+@inline
+def value_at(cells: Cells, at: int) -> Any:
+    wide, narrow = cells.values
+    return peek(wide, at) if len(wide) else np.float64(peek(narrow, at))
 
 
 class Lines(ABC):
@@ -85,8 +103,3 @@ class Lines(ABC):
 
     def totals(self) -> Floats:
         return self.sums(one_cluster(self.length))[:, 0]
-
-
-def grain(cells_per_unit: float) -> int:
-    """The units that are too little work to share, at about a nanosecond for each cell."""
-    return int(2e5 / max(cells_per_unit, 1)) + 1

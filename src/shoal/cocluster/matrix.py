@@ -6,18 +6,19 @@ from typing import Any
 
 import numpy as np
 
+from shoal.centers.means.cells import OCTET, grain, octet
 from shoal.centers.means.forms import as_table
 from shoal.cocluster.dense import DenseLines
-from shoal.cocluster.lines import Lines, grain
+from shoal.cocluster.lines import Lines
 from shoal.cocluster.sparse import SparseLines
 from shoal.engine import simd
 from shoal.engine.arrays import Flags, Floats, Reals, frozen
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
-from shoal.engine.scalar import count_bits
+from shoal.engine.scalar import count_bits, first_bits
 from shoal.geometry.checks import describe_cell, first_cell, is_sparse, stored_cell
+from shoal.geometry.formulas import Rows, as_rows, width
 
-_LANES = 16
 _BLOCK = 2**15
 _MAGNITUDES = (1e-120, 1e120)
 
@@ -48,7 +49,9 @@ class Matrix:
     def _survey(self) -> Floats:
         n_blocks = max(1, -(-self.stored.size // _BLOCK))
         found = np.empty((n_blocks, 4))
-        parallel(_survey_blocks, n_blocks, self.stored, found, grain=grain(_BLOCK / 4))
+        parallel(
+            _survey_blocks, n_blocks, as_rows(self.stored[None]), found, grain=grain(_BLOCK / 4)
+        )
         return found
 
     @property
@@ -133,26 +136,20 @@ def as_matrix(X: Any) -> Matrix:
 
 
 @kernel
-def _survey_blocks(start: int, stop: int, values: Reals, found: Floats) -> None:
-    """Each block's least, greatest, number missing and sum."""
+def _survey_blocks(start: int, stop: int, values: Rows, found: Floats) -> None:
+    """Each block's least, greatest, number missing and sum. The values are all in one row."""
     for block in range(start, stop):
-        first, end = block * _BLOCK, min((block + 1) * _BLOCK, len(values))
-        vectors_end = end - (end - first) % _LANES
-        lows, highs = simd.full(np.inf, found, _LANES), simd.full(-np.inf, found, _LANES)
-        sums, n_known = simd.full(0.0, found, _LANES), 0
-        for at in range(first, vectors_end, _LANES):
-            cells = simd.convert(simd.load(values, at, _LANES), found)
+        first, end = block * _BLOCK, min((block + 1) * _BLOCK, width(values))
+        lows, highs = simd.full(np.inf, found, OCTET), simd.full(-np.inf, found, OCTET)
+        sums, n_known = simd.full(0.0, found, OCTET), 0
+        for at in range(first, end, OCTET):
+            cells = octet(values, 0 * at, at)
+            if at + OCTET > end:
+                cells = simd.select(first_bits(end - at), cells, np.nan)
             # A comparison with NaN fails, which keeps the second operand.
             lows, highs = simd.minimum(cells, lows), simd.maximum(cells, highs)
             known = cells == cells
             sums += simd.select(known, cells, 0.0)
             n_known += count_bits(known)
-        low, high, total = simd.smallest(lows), simd.largest(highs), simd.total(sums)
-        for at in range(vectors_end, end):
-            value = np.float64(values[at])
-            if value == value:
-                low, high = min(low, value), max(high, value)
-                total += value
-                n_known += 1
-        found[block, 0], found[block, 1] = low, high
-        found[block, 2], found[block, 3] = end - first - n_known, total
+        found[block, 0], found[block, 1] = simd.smallest(lows), simd.largest(highs)
+        found[block, 2], found[block, 3] = end - first - n_known, simd.total(sums)

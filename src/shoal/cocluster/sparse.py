@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cocluster.lines import Cells, Lines, Partition, grain
+from shoal.centers.means.cells import grain
+from shoal.cocluster.lines import Cells, Lines, Partition, value_at
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Reals, aligned_empty, frozen
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import peek
+from shoal.geometry.formulas import as_rows
 
 _LANES, _WIDE = 16, 32
 
@@ -31,7 +33,9 @@ class SparseLines(Lines):
     def cells(self) -> Cells:
         table = self._table
         return Cells(
-            frozen(table.indptr, np.intp), frozen(table.indices, np.int32), frozen(table.data)
+            frozen(table.indptr, np.intp),
+            frozen(table.indices, np.int32),
+            as_rows(frozen(table.data)[None]),
         )
 
     def sums(self, across: Partition) -> Floats:
@@ -41,7 +45,7 @@ class SparseLines(Lines):
         return sums
 
     def fingerprint(self, line: int) -> bytes:
-        starts, places, values = self.cells
+        starts, places, values = self._table.indptr, self._table.indices, self._table.data
         stored = slice(starts[line], starts[line + 1])
         counts = values[stored] != 0
         return bytes(places[stored][counts].tobytes() + values[stored][counts].tobytes())
@@ -62,9 +66,9 @@ class SparseLines(Lines):
 def _add_cells(start: int, stop: int, cells: Cells, labels: Indexes, sums: Floats) -> None:
     for line in range(start, stop):
         for at in range(cells.starts[line], cells.starts[line + 1]):
-            cluster, value = peek(labels, peek(cells.places, at)), peek(cells.values, at)
+            cluster, value = peek(labels, peek(cells.places, at)), value_at(cells, at)
             if cluster >= 0 and value == value:
-                sums[line, cluster] += value
+                sums[np.uintp(line), np.uintp(cluster)] += value
 
 
 @kernel
@@ -85,5 +89,5 @@ def _multiply_lanes(
     width = block.shape[1]
     for at in range(cells.starts[line], cells.starts[line + 1]):
         row = simd.load(block, peek(cells.places, at) * width + first, total)
-        total = simd.multiply_add(row, peek(cells.values, at), total)
+        total = simd.multiply_add(row, value_at(cells, at), total)
     simd.store(products, line * width + first, total)

@@ -41,6 +41,8 @@ class Starts:
 
         if count == 1:
             return Partition(np.zeros(lines.n_lines, np.intp), counts[axis])
+        if count == lines.n_lines:
+            return Partition(np.arange(count), counts[axis])
         if self._init == "spectral":
             return cluster(self._spectral_points(axis, counts))
         if loss.name == "information":

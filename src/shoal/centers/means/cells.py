@@ -26,7 +26,7 @@ def padded(count: int, lanes: int) -> int:
 
 def grain(cells_per_unit: float) -> int:
     """The units that are too little work to share, at about a nanosecond for each cell."""
-    return int(2e5 / cells_per_unit) + 1
+    return int(2e5 / max(cells_per_unit, 1)) + 1
 
 
 @inline

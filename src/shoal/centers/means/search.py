@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.centers.choose_k import as_cluster_count, choose_k
+from shoal.centers.choose_k import choose_k
+from shoal.centers.counts import as_count, warn_of_empty_clusters
 from shoal.centers.means import forms
 from shoal.centers.means.line import optimal_centers
 from shoal.centers.means.lloyd import Lloyd, Solution
@@ -60,7 +61,7 @@ class Search:
 
     def run(self, n_clusters: object) -> CentersResult:
         points = self._points
-        count = as_cluster_count(n_clusters, points.n_rows)
+        count = as_count(n_clusters, "n_clusters", points.n_rows)
         if count is None:
             if self._is_given:
                 raise ValueError('n_clusters="auto" cannot start from an array: drop init')
@@ -70,14 +71,17 @@ class Search:
             return replace(result, costs_by_k=costs)
         solution = self._solve(count)
         if (found := int(np.count_nonzero(solution.masses))) < count:
-            _warn_of_empty_clusters(found, count, solution.cost)
+            cause = f"X has only {found} distinct points"
+            warn_of_empty_clusters(
+                f"Number of distinct clusters ({found}) found smaller than n_clusters ({count}): "
+                + ("raise max_iter or lower tol" if solution.cost else cause)
+            )
         return self._result(solution)
 
     def _count_starts(self, n_init: object) -> int:
-        if isinstance(n_init, str) and n_init == "auto":
+        if (count := as_count(n_init, "n_init")) is None:
             is_blind = not self._is_given and self._init != "k-means++"
             return 10 if is_blind and not self._refine else 1
-        count = as_integer(n_init, 'n_init, unless it is "auto",')
         if self._is_given and count > 1:
             message = f"init is an array, so there is one start instead of n_init={count}"
             warnings.warn(message, RuntimeWarning, stacklevel=4)
@@ -142,12 +146,3 @@ class Search:
         costs = np.minimum(costs, costs.T)
         np.fill_diagonal(costs, 0)
         return forms.distances(costs, self._metric)
-
-
-def _warn_of_empty_clusters(found: int, count: int, cost: float) -> None:
-    # scikit-learn's class, so that users' filters still apply. It is slow to import.
-    from sklearn.exceptions import ConvergenceWarning
-
-    cause = "raise max_iter or lower tol" if cost else f"X has only {found} distinct points"
-    message = f"Number of distinct clusters ({found}) found smaller than n_clusters ({count}): "
-    warnings.warn(message + cause, ConvergenceWarning, stacklevel=4)

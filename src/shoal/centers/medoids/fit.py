@@ -1,7 +1,6 @@
 """k-medoids: k of the rows, such that the summed distance to the nearest of them is least."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -9,7 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.centers.choose_k import CostsByK, as_cluster_count, choose_k
+from shoal.centers.choose_k import CostsByK, choose_k
+from shoal.centers.counts import as_count, warn_of_empty_clusters
 from shoal.centers.medoids.block import topped_up
 from shoal.centers.medoids.ledger import refuse_overflow
 from shoal.centers.medoids.queries import medoid_distances, nearest_medoids, own_nearest_medoids
@@ -22,6 +22,7 @@ from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_integer, as_weights, is_sparse
 from shoal.geometry.copies import first_copies
 from shoal.geometry.metric import MetricName
+from shoal.geometry.options import as_flag
 from shoal.geometry.reference import Reference
 from shoal.geometry.space import Space
 from shoal.geometry.tree.space import TreeSpace
@@ -103,7 +104,7 @@ def fit_kmedoids(
     n_init, rng = as_integer(n_init, "n_init"), as_generator(random_state)
     with threads(n_jobs):
         space = make_space(X, metric, metric_params)
-        count = as_cluster_count(n_clusters, space.size)
+        count = as_count(n_clusters, "n_clusters", space.size)
         given = as_weights(sample_weight, space.size)
         weights = np.ones(space.size) if given is None else given
         start = None if init is None else _as_start(init, count, space.size)
@@ -115,7 +116,7 @@ def fit_kmedoids(
                 f'{len(rows):,}: use method="sampled"'
             )
         tiles = Tiles(space, rows)
-        search = Search(tiles, shares, rng, bool(refine))
+        search = Search(tiles, shares, rng, as_flag(refine, "refine"))
 
         def run(k: int) -> MedoidsResult:
             if k >= len(rows):
@@ -137,9 +138,7 @@ def fit_kmedoids(
                 return replace(result, costs_by_k=record)
             result = best_run(count)[0]
     if (found := np.count_nonzero(np.bincount(result.labels, weights))) < count:
-        warnings.warn(
-            f"X has only {found} distinct points, fewer than n_clusters={count}", stacklevel=2
-        )
+        warn_of_empty_clusters(f"X has only {found} distinct points, fewer than n_clusters={count}")
     return result
 
 

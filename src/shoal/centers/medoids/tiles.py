@@ -20,8 +20,8 @@ from shoal.engine.blas import serial_blas
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import scratch
-from shoal.engine.threads import threads
 from shoal.geometry.between import source_between
+from shoal.geometry.callables import threads_for
 from shoal.geometry.checks import is_sparse
 from shoal.geometry.formulas import Rows, as_rows, cell
 from shoal.geometry.space import Space
@@ -65,8 +65,7 @@ class Tiles:
 
     @contextmanager
     def in_use(self) -> Iterator[None]:
-        # Users' functions need not be safe on threads.
-        with threads(1 if callable(self._space.metric.name) else None), serial_blas():
+        with threads_for(self._space.metric), serial_blas():
             yield
 
     def grid(self, points: Indexes, candidates: Indexes, is_rough: bool = False) -> Grid:

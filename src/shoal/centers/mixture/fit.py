@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
+from shoal.centers.counts import as_count
 from shoal.centers.mixture.em import Fitter, Run, bytes_needed
 from shoal.centers.mixture.model import COVARIANCE_TYPES, Mixture
 from shoal.centers.mixture.selection import choose_components
@@ -74,10 +75,8 @@ def fit_mixture(
     rng, points = as_generator(random_state), as_points(X, min_rows=2)
     (n, d), starts = points.shape, (weights_init, means_init, precisions_init)
     weights = as_weights(sample_weight, n)
-    is_auto = isinstance(n_components, str) and n_components == "auto"
-    k = 1 if is_auto else as_integer(n_components, 'n_components, unless it is "auto",')
-    if k > n:
-        raise ValueError(f"n_samples={n} should be >= n_components={k}: lower n_components")
+    count = as_count(n_components, "n_components", n)
+    k, is_auto = count or 1, count is None
     if is_auto and any(start is not None for start in starts):
         raise ValueError('n_components="auto" takes no weights_init, means_init or precisions_init')
     given, bound = as_given(*starts, covariance_type, k, d), -math.inf

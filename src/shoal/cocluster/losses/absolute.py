@@ -5,7 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from shoal.cocluster.lines import Cells, Partition, Partitions, grain
+from shoal.centers.means.cells import grain
+from shoal.cocluster.lines import Cells, Partition, Partitions, value_at
 from shoal.cocluster.losses.base import Blocks, Loss, Surprise, unlabeled
 from shoal.cocluster.losses.gaps import block_cost
 from shoal.cocluster.losses.moves import Moves, by_absolute_gaps
@@ -76,7 +77,7 @@ class Absolute(Loss):
                 parts = zip(firsts.tolist(), ends.tolist(), n_zeros.tolist(), strict=True)
                 medians[cluster] = [_median(values[first:end], n) for first, end, n in parts]
 
-        share = grain(4 * len(lines.cells.values) / rows.n_clusters)
+        share = grain(4 * lines.cells.starts[-1] / rows.n_clusters)
         parallel(fit_bands, rows.n_clusters, grain=share)
         is_blank = np.isnan(medians)
         if is_blank.any():
@@ -111,7 +112,7 @@ def _deal(
     for row in band:
         begin = cells.starts[row]
         for at in range(begin, cells.starts[row + 1]):
-            value = peek(cells.values, at)
+            value = value_at(cells, at)
             if value == value:
                 cluster = peek(labels, peek(cells.places, at) if is_sparse else at - begin)
                 values[ends[cluster]] = value

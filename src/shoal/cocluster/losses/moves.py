@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.cocluster.lines import Cells, Lines, Partition, grain
+from shoal.centers.means.cells import OCTET, grain, octet_at
+from shoal.cocluster.lines import Cells, Lines, Partition, value_at
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, Reals, frozen
+from shoal.engine.arrays import Floats, Indexes, Reals, aligned_empty, frozen
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import first_bits, lowest_bit, peek, scratch
+from shoal.engine.turning import SQUARE, store_turned
 
 ROUNDING = 1e-12
 _TILE = 32  # Lines that are compared with a cluster at once
@@ -43,7 +45,7 @@ def _by_tiles(sums: Floats, counts: Floats, blocks: Floats, labels: Indexes) -> 
     inputs = (sums, counts, frozen(blocks), *moves)
 
     def move(start: int, stop: int) -> None:
-        _move_tiles(start, stop, *inputs, np.zeros((2, sums.shape[1], _TILE)))
+        _move_tiles(start, stop, *inputs, aligned_empty(2 * sums.shape[1] * _TILE, np.float64))
 
     parallel(move, -(-len(sums) // _TILE), grain=grain(blocks.size + _TILE * sums.shape[1]))
     return moves
@@ -56,7 +58,7 @@ def by_absolute_gaps(lines: Lines, across: Partition, blocks: Floats, labels: In
     table[:, : len(blocks)] = blocks.T
     # A sparse line starts from the cost of a line of zeros, which its stored cells correct.
     of_zeros = np.einsum("ba,b->a", np.abs(table), across.sizes() * lines.is_sparse)
-    share = grain((len(cells.values) / lines.n_lines + 16) * table.shape[1] / _LANES)
+    share = grain((cells.starts[-1] / lines.n_lines + 16) * table.shape[1] / _LANES)
     inputs = (cells, lines.is_sparse, across.labels, table, len(blocks), of_zeros)
     parallel(_move_by_cells, len(labels), *inputs, *moves, grain=share)
     return moves
@@ -80,24 +82,29 @@ def _decide(line: int, race: Any, slack: float, labels: Indexes, costs: Floats) 
 
 
 @inline
-def _fill_tile(first: int, size: int, sums: Floats, counts: Floats, tile: Floats) -> Any:
+def _fill_tile(first: int, sums: Floats, counts: Floats, tile: Floats) -> Any:
     """Give each line a lane of means and one of counts, or else of sums. Return the slacks."""
-    depth, slacks = sums.shape[1], simd.full(0.0, tile, _TILE)
+    depth, slacks, square = sums.shape[1], simd.full(0.0, tile, _TILE), scratch(SQUARE, tile)
+    for part in range(2 if len(counts) > 1 else 1):
+        table = counts if part else sums
+        for other in range(0, depth, OCTET):
+            for top in range(0, _TILE, OCTET):
+                for lane in range(OCTET):
+                    at = min(first + top + lane, len(sums) - 1) * depth + other
+                    simd.store(square, lane * OCTET, octet_at(table, at, depth - other))
+                store_turned(
+                    tile, (part * depth + other) * _TILE + top, _TILE, square, depth - other
+                )
     for other in range(depth):
-        for lane in range(size):
-            tile[0, other, lane] = peek(sums, (first + lane) * depth + other)
         values = simd.load(tile, other * _TILE, _TILE)
         if not len(counts):
             slacks += ROUNDING * values
             continue
         weights = simd.full(counts[0, other], tile, _TILE)
         if len(counts) > 1:
-            for lane in range(size):
-                tile[1, other, lane] = peek(counts, (first + lane) * depth + other)
             weights = simd.load(tile, (depth + other) * _TILE, _TILE)
         means = values / simd.maximum(weights, 1.0)
         simd.store(tile, other * _TILE, means)
-        simd.store(tile, (depth + other) * _TILE, weights)
         slacks += 1e-28 * weights * means * means
     return slacks
 
@@ -135,7 +142,7 @@ def _move_tiles(
         for lane in range(_TILE):
             lanes[lane] = labels[first + min(lane, size - 1)]
         own = simd.load(lanes, 0, _TILE)
-        simd.store(lanes, 3 * _TILE, _fill_tile(first, size, sums, counts, tile))
+        simd.store(lanes, 3 * _TILE, _fill_tile(first, sums, counts, tile))
         least = current = simd.full(np.inf, tile, _TILE)
         best = simd.full(0.0, tile, _TILE)
         for cluster in range(len(blocks)):
@@ -176,7 +183,7 @@ def _move_by_cells(
                 if other < 0:
                     continue
                 blocks = simd.load(table, other * width + first, _LANES)
-                value = np.float64(peek(cells.values, at))
+                value = value_at(cells, at)
                 if is_sparse:
                     total -= simd.absolute(blocks)
                 if value == value:

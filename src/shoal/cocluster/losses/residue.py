@@ -9,8 +9,9 @@ import math
 
 import numpy as np
 
+from shoal.centers.means.cells import grain
 from shoal.cocluster.dense import centered
-from shoal.cocluster.lines import Cells, Partition, Partitions, grain, one_cluster
+from shoal.cocluster.lines import Cells, Partition, Partitions, one_cluster, value_at
 from shoal.cocluster.losses.base import Blocks, Loss, Surprise, ratio, unlabeled
 from shoal.cocluster.losses.moves import ROUNDING, Moves, by_costs
 from shoal.cocluster.sketch import project, sketch_width
@@ -86,7 +87,7 @@ class Residue(Loss):
         means = ratio(self.sums(axis, across, exact=True), sizes)
         costs, fitted = np.empty(lines.n_lines), np.empty(lines.n_lines)
         inputs = (own.labels, across.labels, means, np.ascontiguousarray(centers.T), costs, fitted)
-        share = grain(len(lines.cells.values) / lines.n_lines + 4)
+        share = grain(lines.cells.starts[-1] / lines.n_lines + 4)
         parallel(_stored_costs, len(costs), lines.cells, lines.is_sparse, *inputs, grain=share)
         if lines.is_sparse:
             # A zero costs the square of its fitted value.
@@ -117,6 +118,6 @@ def _stored_costs(
             place = peek(cells.places, at) if is_sparse else at - begin
             mean = peek(means, line * means.shape[1] + peek(across, place))
             effect = peek(centers, center + place)
-            cost += (peek(cells.values, at) - mean - effect) ** 2
+            cost += (value_at(cells, at) - mean - effect) ** 2
             size += (mean + effect) ** 2
         costs[line], fitted[line] = cost, size

@@ -8,7 +8,7 @@ from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
 from shoal.geometry.weights import quota_of
 from tests.cases import ASYMMETRIC_KINDS, KINDS, make_case, tied_radius
-from tests.geometry.unscreened import UNSCREENED_KINDS, without_screen_if_asked
+from tests.geometry.indexed import INDEXED_KINDS, without_shortcuts_if_asked
 from tests.reference.dbscan import components
 from tests.reference.distances import distance_matrix
 from tests.reference.neighbors import naive_nearest
@@ -21,9 +21,9 @@ def assert_neighbors(found, expected):
     assert_array_equal(found.rows, expected[0])
 
 
-@pytest.fixture(params=KINDS + ASYMMETRIC_KINDS + UNSCREENED_KINDS)
+@pytest.fixture(params=KINDS + ASYMMETRIC_KINDS + INDEXED_KINDS)
 def cases(request, monkeypatch):
-    kind = without_screen_if_asked(request.param, monkeypatch)
+    kind = without_shortcuts_if_asked(request.param, monkeypatch)
 
     def generate():
         for seed in range(8):
@@ -134,7 +134,7 @@ def test_scaled_metrics_use_all_the_rows(metric):
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("d", [40, 150])
 def test_many_rows_are_turned_to_all_or_some_principal_axes(metric, d, monkeypatch):
-    without_screen_if_asked("unscreened", monkeypatch)
+    without_shortcuts_if_asked("indexed", monkeypatch)
     rng = np.random.default_rng(0)
     X = (rng.integers(0, 4, (2100, 6)) @ rng.integers(-3, 4, (6, d))).astype(np.float32) + 1
     X[::3] += rng.integers(0, 2, (700, d))

@@ -9,7 +9,7 @@ from shoal.geometry.backings import make_space
 from shoal.geometry.spanning import sorted_edges, spanning_tree
 from shoal.geometry.symmetry import require_symmetric
 from tests.cases import KINDS, as_graph, make_case
-from tests.geometry.unscreened import UNSCREENED_KINDS, without_screen_if_asked
+from tests.geometry.indexed import INDEXED_KINDS, without_shortcuts_if_asked
 from tests.reference.distances import distance_matrix
 from tests.reference.hdbscan import spanning_weights
 
@@ -25,9 +25,9 @@ def assert_spans(space, distances, cores):
     assert_array_equal(weights, spanning_weights(matrix))
 
 
-@pytest.mark.parametrize("kind", KINDS + UNSCREENED_KINDS)
+@pytest.mark.parametrize("kind", KINDS + INDEXED_KINDS)
 def test_weights_are_those_of_prim(kind, monkeypatch):
-    kind = without_screen_if_asked(kind, monkeypatch)
+    kind = without_shortcuts_if_asked(kind, monkeypatch)
     for seed in range(8):
         case = make_case(kind, seed)
         cores = np.sort(case.distances)[:, min(seed % 4 * 2, len(case.distances) - 1)]
@@ -37,7 +37,9 @@ def test_weights_are_those_of_prim(kind, monkeypatch):
 @pytest.mark.parametrize(
     ("d", "metric"), [(2, "euclidean"), (30, "euclidean"), (30, "manhattan"), (2, "canberra")]
 )
-def test_piles_and_rows_at_infinity(d, metric, monkeypatch):
+@pytest.mark.parametrize("route", ["usual", "indexed"])
+def test_piles_and_rows_at_infinity(d, metric, route, monkeypatch):
+    without_shortcuts_if_asked(route, monkeypatch)
     monkeypatch.setattr("shoal.geometry.blocks._TILES_AT_ONCE", 1)
     rng = np.random.default_rng(0)
     X = rng.random((60, d))[rng.integers(60, size=1500) * (rng.random(1500) < 0.2)]
@@ -57,7 +59,7 @@ def test_a_large_matrix_that_is_read_by_rows_or_in_bands(dtype):
 
 @pytest.mark.parametrize(
     ("values", "shape", "metric"),
-    [(300, (60_000, 2), "euclidean"), (2, (4000, 24), "euclidean"), (2, (1200, 24), "manhattan")],
+    [(300, (60_000, 2), "euclidean"), (2, (4000, 24), "euclidean"), (2, (1200, 24), "canberra")],
 )
 def test_tied_edges_are_the_same_at_any_thread_count(values, shape, metric):
     X = np.random.default_rng(0).integers(0, values, shape)

@@ -83,6 +83,14 @@ def finish(code: int, total: float, n_columns: int) -> float:
 
 
 @inline
+def unfinish(code: int, distance: float, n_columns: int) -> float:
+    """A total that stands for the distance."""
+    if code == EUCLIDEAN:
+        return distance * distance
+    return distance * n_columns if code == HAMMING else distance
+
+
+@inline
 def cosine_distance(product: float, length: float, other_length: float) -> float:
     return 1.0 - min(1.0, max(-1.0, product / (length * other_length)))
 

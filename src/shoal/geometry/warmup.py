@@ -38,11 +38,13 @@ def exercise() -> None:
     make_space(many).nearest(3, rows=some)
     wide = many[:400]
     spaces = [make_space(X, metric) for X, metric, _ in sample_inputs()]
-    spaces.append(make_space(wide, "manhattan"))
     # These take over where a screen does not suit.
     euclidean = Metric("euclidean"), Formula(EUCLIDEAN, 1.0)
-    spaces += [TreeSpace(as_points(wide), *euclidean), SparseSpace(csr_array(wide), *euclidean)]
-    for space in spaces:
+    spaces += [
+        TreeSpace(as_points(many[:2500]), *euclidean),
+        SparseSpace(csr_array(wide), *euclidean),
+    ]
+    for space in [*spaces, make_space(many[:, :2])]:
         everyone = np.ones(space.size, bool)
         space.tile(some, some)
         space.components(0.02, everyone)

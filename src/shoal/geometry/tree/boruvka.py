@@ -21,7 +21,7 @@ from shoal.engine.pool import parallel
 from shoal.engine.prefetch import prefetch
 from shoal.engine.progress import outer_stage
 from shoal.engine.scalar import lowest_bit, peek, scratch, without_lowest
-from shoal.geometry.formulas import EUCLIDEAN, HAMMING, Formula, Rows, distance
+from shoal.geometry.formulas import Formula, Rows, distance, unfinish
 from shoal.geometry.tree.batches import LIGHT_GRAIN, bit_sets
 from shoal.geometry.tree.gauge import Gauge, outer_value
 from shoal.geometry.tree.layout import LANES, LEAF, LEAF_SIZE, LEFT, Tree, batch_at, field
@@ -110,10 +110,7 @@ def _plant(tree: Tree, gauge: Gauge, cores: Floats, forest: _Forest) -> int:
         while lanes:
             at, lanes = start + lowest_bit(lanes), without_lowest(lanes)
             key = cores[tree.leaves.order[at]]
-            if gauge.exact and gauge.fold == EUCLIDEAN:
-                key *= key
-            elif gauge.exact and gauge.fold == HAMMING:
-                key *= gauge.n_columns
+            key = unfinish(gauge.fold, key, gauge.n_columns) if gauge.exact else key
             forest.core_keys[at] = forest.keys[at] = key
             forest.core_values[at] = _value_bound(gauge, key)
             forest.components[at] = count

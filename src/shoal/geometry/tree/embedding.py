@@ -17,7 +17,7 @@ from shoal.geometry.tree.gauge import Gauge
 if TYPE_CHECKING:
     from shoal.geometry.tree.compress import Compression
 
-FEW_COLUMNS = 16
+_FEW_COLUMNS = 16
 
 
 class Embedding:
@@ -60,7 +60,7 @@ class Embedding:
 def is_compressed(rows: Reals, formula: Formula) -> bool:
     """Whether the rows are compressed, where float32 can hold them."""
     is_euclidean = formula.code <= formulas.SQUARED_EUCLIDEAN or formula.code > formulas.HAMMING
-    return is_euclidean and rows.shape[1] > FEW_COLUMNS
+    return is_euclidean and rows.shape[1] > _FEW_COLUMNS
 
 
 def _band(formula: Formula, n_columns: int) -> tuple[float, float, float]:

@@ -12,6 +12,7 @@ from shoal.engine.pool import parallel
 from shoal.geometry import formulas
 from shoal.geometry.checks import as_queries, densified
 from shoal.geometry.copies import copy_numbers, first_copies
+from shoal.geometry.few_points import are_few, edges_among_few
 from shoal.geometry.formulas import Formula, as_rows, distance_tile
 from shoal.geometry.heap import NO_RANKS, Neighbors, new_heaps, new_neighbors
 from shoal.geometry.metric import Metric
@@ -21,7 +22,7 @@ from shoal.geometry.tree.batches import bit_sets, routed
 from shoal.geometry.tree.boruvka import boruvka_edges, weigh_edges
 from shoal.geometry.tree.build import build_tree
 from shoal.geometry.tree.count import count_leaves
-from shoal.geometry.tree.embedding import FEW_COLUMNS, Embedding, is_compressed
+from shoal.geometry.tree.embedding import Embedding, is_compressed
 from shoal.geometry.tree.gauge import Gauge, reach_of
 from shoal.geometry.tree.layout import LEAF_SIZE, LEFT, START, STOP, Batches, Tree
 from shoal.geometry.tree.nearest import Search, mark_members, search_batches
@@ -29,7 +30,6 @@ from shoal.geometry.tree.ordering import tree_visits
 from shoal.geometry.visits import Visits
 
 _LARGE_PILE = 4 * LEAF_SIZE
-_ROWS_PER_COLUMN = 64
 
 
 class TreeSpace(Space):
@@ -128,10 +128,16 @@ class TreeSpace(Space):
         return tile
 
     def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
-        if self._is_quicker_by_blocks():
-            from shoal.geometry.blocks import edges_by_blocks
+        if self.formula.code <= formulas.HAMMING and are_few(self.rows):
+            sources, targets = edges_among_few(self.formula.code, self.rows, cores)
+        else:
+            sources, targets = self._spanning_pairs(cores)
+        weights = np.empty(len(sources))
+        task = self.formula, as_rows(self.rows), cores, sources, targets, weights
+        parallel(weigh_edges, len(weights), *task, grain=self.grain * 256)
+        return sources, targets, weights
 
-            return edges_by_blocks(self, cores)
+    def _spanning_pairs(self, cores: Floats) -> tuple[Integers, Integers]:
         # Copies and rows at infinity tie with everything, so they are joined without a search.
         members, anchors = cores < math.inf, None
         if self.first_copies is not None:
@@ -146,16 +152,7 @@ class TreeSpace(Space):
             rest = np.flatnonzero(~members).astype(np.int32)
             ends = np.where(cores[rest] < math.inf, hub if anchors is None else anchors[rest], hub)
             sources, targets = np.append(sources, rest), np.append(targets, ends.astype(np.int32))
-        weights = np.empty(len(sources))
-        task = self.formula, as_rows(self.rows), cores, sources, targets, weights
-        parallel(weigh_edges, len(weights), *task, grain=self.grain * 256)
-        return sources, targets, weights
-
-    def _is_quicker_by_blocks(self) -> bool:
-        """Boxes prune little among few rows of many columns, and Boruvka walks several times."""
-        n_columns = self.rows.shape[1]
-        is_folded = formulas.MANHATTAN <= self.formula.code <= formulas.HAMMING
-        return is_folded and n_columns > FEW_COLUMNS and self.size < _ROWS_PER_COLUMN * n_columns
+        return sources, targets
 
     def reachability_order(self, cores: Floats, radius: float) -> Visits:
         if self.first_copies is not None:

@@ -27,6 +27,8 @@ _BEYOND_CHANCE = 2.2
 _N_RANGES = 32
 _MOST_CATEGORIES = 100
 _MOST_ROWS_FOR_QUANTILES = 100_000
+# The other rows are read anew for each group.
+_MOST_OTHER_ROWS_IN_ALL = 3_000_000
 _AS_CATEGORIES = {"--truth", "named like a label", "code with leading zeros", SOUGHT_CLASSES}
 _NO_TRAITS = {"--ignore", "row number", "identifier", "date or time", "constant"}
 
@@ -53,9 +55,7 @@ def group_traits(data: Prepared, ranks: Indexes, count: int) -> list[list[Trait]
         for group, gap in _gaps(column, ranks, count):
             gaps[group].append(gap)
     found = []
-    for group, each in enumerate(gaps):
-        inside = ranks == group
-        rows = [_thinned(np.flatnonzero(side)) for side in (inside, ~inside)]
+    for each, rows in zip(gaps, _sides(ranks, count), strict=True):
         compared = [(gap, [_known(gap.column, side) for side in rows]) for gap in _widest(each)]
         found.append([_trait(gap, sides) for gap, sides in compared if all(map(len, sides))])
     return found
@@ -160,10 +160,15 @@ def _trait(gap: _Gap, sides: list[Floats]) -> Trait:
     return Trait(name, phrase, own, others, spreads[0], spreads[1], column.was_used)
 
 
-def _thinned(rows: Indexes) -> Indexes:
-    if len(rows) <= _MOST_ROWS_FOR_QUANTILES:
-        return rows
-    return np.random.default_rng(0).choice(rows, _MOST_ROWS_FOR_QUANTILES)
+def _sides(ranks: Indexes, count: int) -> Iterator[tuple[Indexes, Indexes]]:
+    """Each group's rows and the other rows, or a sample of either where they are too many."""
+    shuffled = np.random.default_rng(0).permutation(len(ranks))
+    ranks, sizes = ranks[shuffled], np.bincount(ranks, minlength=count + 1)
+    members = np.split(shuffled[np.argsort(ranks, kind="stable")], sizes.cumsum())
+    most = min(_MOST_ROWS_FOR_QUANTILES, _MOST_OTHER_ROWS_IN_ALL // count)
+    for group, size in enumerate(sizes[:count].tolist()):
+        others = shuffled[: most + size][ranks[: most + size] != group]
+        yield members[group][:_MOST_ROWS_FOR_QUANTILES], others[:most]
 
 
 def _known(column: _Column, rows: Indexes) -> Floats:

@@ -28,6 +28,8 @@ _BY_COUNT = (
 _WHERE = ("In ", "Around ", "Across ", "Mostly in or near ", "Mostly far from land")
 # The automatic method fits many mixtures in each run.
 _WORK_OF_AUTO = 5
+# A row counts as one more for each of this many columns.
+_COLUMNS_PER_UNIT = 100
 _HOW_TO_READ = {
     "auto": "How far other methods, each run alone, find the same groups. The nearer a bar is to "
     "1, the less the result depends on the choice of method.",
@@ -70,7 +72,8 @@ def cluster_page(
         return found.refit(job.data.points_of(kept), None if weights is None else weights[kept])
 
     method = summary.facts["method"]
-    work = len(groups.codes) * (_WORK_OF_AUTO if method == "auto" else 1)
+    work = len(groups.codes) * (1 + len(job.data.columns) // _COLUMNS_PER_UNIT)
+    work *= _WORK_OF_AUTO if method == "auto" else 1
     if tested := rerun(refit, groups.codes, job.run, work):
         cards = [replace(card, verdict=tested.verdicts[at]) for at, card in enumerate(cards)]
         guide += tested.explanation

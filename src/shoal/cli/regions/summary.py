@@ -48,7 +48,7 @@ def describe_regions(job: Job, found: Found) -> Summary:
     if rows:
         share = f"{counted(n_inside, 'row')} ({n_inside / len(result.labels):.1%})"
         lines = [f"{counted(len(rows), 'region')} with {share}, at {test}", *_table(job, rows)]
-    elif len(np.unique(found.values.array)) == 1:
+    elif (found.values.array == found.values.array[0]).all():
         lines = ["no region: every row has the same value"]
     else:
         best = f"the best has p = {result.best_p_value:.2g}"

@@ -11,7 +11,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from shoal.engine import memory
 from shoal.engine.progress import progress
-from shoal.hierarchy import budget, contraction, rounds
+from shoal.hierarchy import budget, contraction, listed, rounds
 from shoal.hierarchy.chain import run
 from shoal.hierarchy.greedy import points, triangle
 from shoal.hierarchy.linkage import linkage
@@ -48,6 +48,7 @@ def route(request, monkeypatch):
     )
     for module in (rounds, run, triangle):
         monkeypatch.setattr(module, "STRIP", 50)
+    monkeypatch.setattr(listed, "_NEIGHBORS", 6)
     if request.param == "chain":
         monkeypatch.setattr(rounds, "_SEARCHES_PER_MERGE", -1000)
         monkeypatch.setattr(run, "_FEWEST_ROWS", 24)
@@ -84,6 +85,17 @@ def test_every_stage_can_hand_on_to_the_next(method, monkeypatch):
     monkeypatch.setattr(run, "_FEWEST_ROWS", 24)
     X = np.random.default_rng(0).random((900, 3))
     assert_allclose(linkage(X, method), hierarchy.linkage(X, method), rtol=1e-10)
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize("method", ["complete", "average", "weighted"])
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_lists_of_neighbors_settle_the_first_rounds_of_wide_rows(method, metric, monkeypatch):
+    monkeypatch.setattr(budget, "_MOST_CELLS", 5000)
+    monkeypatch.setattr(points, "_other_cost", lambda *_: 0)
+    X = np.random.default_rng(0).normal(size=(600, 40)) / np.arange(1, 41) ** 0.5
+    X = np.vstack([X, X[:50] + 1e3])
+    assert_allclose(linkage(X, method, metric), hierarchy.linkage(X, method, metric), 1e-9, 1e-14)
 
 
 @pytest.mark.parametrize("route", ["rounds", "scans"], indirect=True)

@@ -32,6 +32,10 @@ class Group(NamedTuple):
         span = slice(starts[0], starts[-1])
         return Group(self.members[span], self.shares[span], starts - starts[0])
 
+    def by_position(self, first: int = 0) -> "Group":
+        """With the members numbered in turn, as `run_tiles` takes them."""
+        return self._replace(members=np.arange(first, first + len(self.members)))
+
     def runs(self, size: int, first: int = 0) -> list[tuple[int, int]]:
         """The clusters from `first` on, in ranges of about `size` members."""
         cuts = self.starts.searchsorted(np.arange(self.starts[first], self.starts[-1], size))

@@ -1,5 +1,7 @@
 """How many distances a linkage of points may hold at once."""
 
+import math
+
 _LEAST_CELLS = 18_000_000
 _CELLS_PER_POINT = 300
 _MOST_CELLS = 2**26
@@ -15,5 +17,10 @@ def center_bytes(n_points: int, n_columns: int) -> int:
     return 32 * n_points * n_columns
 
 
+def most_that_fit(n_points: int) -> int:
+    """The most clusters whose pairs are within the budget."""
+    return (1 + math.isqrt(1 + 8 * cell_budget(n_points))) // 2
+
+
 def pairs_fit(n_clusters: int, n_points: int) -> bool:
-    return n_clusters * (n_clusters - 1) // 2 <= cell_budget(n_points)
+    return n_clusters <= most_that_fit(n_points)

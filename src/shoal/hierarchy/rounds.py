@@ -2,7 +2,8 @@
 
 Under a reducible rule such a pair is in the tree whatever merges first, and a cluster keeps its
 nearest neighbor until one of the two changes. Even then the old distance is a lower bound, so a
-cluster that was far from all others need not look again yet.
+cluster that was far from all others need not look again yet. Lists of the rows' neighbors spare
+most searches while the clusters are small.
 """
 
 import math
@@ -15,16 +16,18 @@ from shoal.engine.pool import parallel
 from shoal.engine.progress import report
 from shoal.geometry.callables import threads_for
 from shoal.geometry.space import Space
-from shoal.geometry.tree.space import TreeSpace
 from shoal.hierarchy.blocks import BAND, STRIP, Group, cluster_block
-from shoal.hierarchy.budget import pairs_fit
+from shoal.hierarchy.budget import most_that_fit
 from shoal.hierarchy.forest import Forest, count_clusters, merge
+from shoal.hierarchy.listed import list_neighbors, settle
 from shoal.hierarchy.methods import overflow_error
-from shoal.metrics.runs import padded_tiles
+from shoal.metrics.runs import Tile, padded_tiles, run_tiles
 
 # Only the clusters with the lowest bounds are kept up to date: this many for each recent merge.
 _WATCHED_PER_MERGE = 8
 _FEWEST_WATCHED = 256
+# The lists of neighbors suffice while a round merges one in this many of the clusters.
+_POOR_YIELD = 100
 # The searches that a merge may cost, counted in clusters of the mean size.
 _SEARCHES_PER_MERGE = 12
 
@@ -32,34 +35,38 @@ _SEARCHES_PER_MERGE = 12
 def merge_in_rounds(forest: Forest, space: Space) -> None:
     """Stops early if merges cost too much, as when one cluster takes in the others in turn."""
     partners, bounds = np.full(space.size, -1), np.zeros(space.size)
-    watched, credit = space.size, 1.5 * space.size
-    while credit > 0 and not pairs_fit(count := count_clusters(forest), space.size):
-        clusters = np.flatnonzero(forest.masses)
-        limit = np.partition(bounds[clusters], min(watched, count) - 1)[min(watched, count) - 1]
-        due = clusters[(bounds[clusters] <= limit) & (partners[clusters] < 0)]
-        down, across = Group.of(forest, due), Group.of(forest, clusters)
-        partners[due], bounds[due] = _nearest(forest, space, due, down, clusters, across)
+    lists = list_neighbors(space, Group.of(forest, np.flatnonzero(forest.masses)))
+    tile_among = run_tiles(space, padded_tiles(space))
+    merges, credit = space.size, float(space.size)
+    while credit > 0 and (excess := count_clusters(forest) - most_that_fit(space.size)) > 0:
+        clusters, cost = np.flatnonzero(forest.masses), 0
+        across = Group.of(forest, clusters)
+        if lists is not None:
+            settle(forest.method, lists, clusters, across, partners, bounds)
+        if lists is None or merges * _POOR_YIELD < len(clusters):
+            watched = max(_FEWEST_WATCHED, _WATCHED_PER_MERGE * min(merges, excess))
+            last = min(watched, len(clusters)) - 1
+            limit = np.partition(bounds[clusters], last)[last]
+            due = clusters[(bounds[clusters] <= limit) & (partners[clusters] < 0)]
+            down = Group.of(forest, due)
+            tile, cost = tile_among(np.append(down.members, across.members)), len(down.members)
+            sides = due, down.by_position(), clusters, across.by_position(cost)
+            with threads_for(space.metric):
+                partners[due], bounds[due] = _nearest(tile, forest.method, *sides)
         if np.isinf(bounds).any():
             raise overflow_error()
         _merge_mutual(forest, partners, bounds, np.zeros(space.size, bool))
         report("merging", int(forest.n_merges[0]), space.size - 1)
-        merges = count - count_clusters(forest)
-        watched = max(_FEWEST_WATCHED, _WATCHED_PER_MERGE * merges)
+        merges = len(clusters) - count_clusters(forest)
+        earned = _SEARCHES_PER_MERGE * merges * len(across.members) / len(clusters)
         # A round's own overhead is about that of searching for a band.
-        cost = max(len(down.members), BAND)
-        earned = _SEARCHES_PER_MERGE * merges * len(across.members) / count
-        credit = min(credit + earned - cost, space.size)
+        credit = min(credit + earned - max(cost, BAND), space.size)
 
 
 def _nearest(
-    forest: Forest, space: Space, due: Indexes, down: Group, clusters: Indexes, across: Group
+    tile: Tile, method: int, due: Indexes, down: Group, clusters: Indexes, across: Group
 ) -> tuple[Indexes, Floats]:
-    if isinstance(space, TreeSpace) and len(across.members) == len(clusters) == len(due):
-        found = space.nearest(2, rows=due, members=forest.masses > 0)
-        picks = np.arange(len(due)), (found.rows[:, 0] == due).astype(np.intp)
-        return found.rows[picks], found.distances[picks]
     partners, distances = np.full(len(due), -1), np.full(len(due), math.inf)
-    tile = padded_tiles(space)
     bands = down.runs(BAND if len(down.members) > 4 * BAND else BAND // 4)
     strips = [
         (clusters[first:last], across.part(first, last)) for first, last in across.runs(STRIP)
@@ -69,11 +76,10 @@ def _nearest(
         for first, last in bands[start:stop]:
             band, own = down.part(first, last), slice(first, last)
             for others, strip in strips:
-                block = np.ascontiguousarray(cluster_block(tile, forest.method, band, strip))
+                block = np.ascontiguousarray(cluster_block(tile, method, band, strip))
                 _take_nearer(block, due[own], others, partners[own], distances[own])
 
-    with threads_for(space.metric):
-        parallel(search, len(bands), stage="finding neighbors")
+    parallel(search, len(bands), stage="finding neighbors")
     return partners, distances
 
 

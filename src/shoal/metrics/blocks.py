@@ -5,6 +5,7 @@ bits. They still come from differences in float64, so an offset costs no precisi
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, aligned_empty, frozen
 from shoal.engine.kernel import helper, inline, kernel
+from shoal.engine.pool import parallel
 from shoal.engine.scalar import peek
 from shoal.geometry.formulas import (
     CHEBYSHEV,
@@ -49,8 +51,11 @@ class Blocks(NamedTuple):
 
 def blocks_of(space: Space, order: Indexes) -> Blocks | None:
     """The rows in the given order, or None unless the space is one of dense points."""
-    if not isinstance(space, TreeSpace):
-        return None
+    return packer_of(space)(order) if isinstance(space, TreeSpace) else None
+
+
+def packer_of(space: TreeSpace) -> Callable[[Indexes], Blocks]:
+    """`blocks_of`, for any number of orders."""
     code, power = space.formula
     points, unit = space.rows, 1 / space.rows.shape[1] if code == HAMMING else 1.0
     if code == COSINE:
@@ -61,11 +66,17 @@ def blocks_of(space: Space, order: Indexes) -> Blocks | None:
         points, unit = np.column_stack(axes), 2 * power
     scale = 1.0 if code in (HAMMING, GREAT_CIRCLE) else scale_of(points)
     n_columns = points.shape[1]
-    cells = aligned_empty(-(-len(order) // BLOCK) * BLOCK * n_columns, np.float64)
     unit = unit / scale / (scale if code == SQUARED_EUCLIDEAN else 1.0)
-    blocks = Blocks(code, float(power), n_columns, cells, unit)
-    _pack(as_rows(frozen(points)), frozen(order), scale, blocks)
-    return blocks
+
+    def pack(order: Indexes) -> Blocks:
+        count = -(-len(order) // BLOCK)
+        cells = aligned_empty(count * BLOCK * n_columns, np.float64)
+        blocks = Blocks(code, float(power), n_columns, cells, unit)
+        task = as_rows(frozen(points)), frozen(order), scale, blocks
+        parallel(_pack, count, *task, grain=4096 // n_columns + 1)
+        return blocks
+
+    return pack
 
 
 def unit_rows(points: Any) -> Floats:
@@ -81,8 +92,8 @@ def offset_of(blocks: Blocks, position: int) -> int:
 
 
 @kernel
-def _pack(rows: Rows, order: Indexes, scale: float, blocks: Blocks) -> None:
-    for position in range(len(blocks.cells) // blocks.n_columns):
+def _pack(first: int, last: int, rows: Rows, order: Indexes, scale: float, blocks: Blocks) -> None:
+    for position in range(first * BLOCK, last * BLOCK):
         row, at = order[min(position, len(order) - 1)], offset_of(blocks, position)
         for column in range(blocks.n_columns):
             blocks.cells[at + column * BLOCK] = cell(rows, row, column) * scale

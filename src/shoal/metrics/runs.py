@@ -5,6 +5,7 @@ Wide dense rows are packed once and measured as `blocks` does it, so their dista
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from shoal.engine.scalar import scratch
 from shoal.geometry.formulas import COSINE, EUCLIDEAN, SQUARED_EUCLIDEAN
 from shoal.geometry.space import Space
 from shoal.geometry.tree.space import TreeSpace
-from shoal.metrics.blocks import BLOCK, BLOCK_PAIRS, Blocks, blocks_of, fill_square
+from shoal.metrics.blocks import BLOCK, BLOCK_PAIRS, Blocks, fill_square, packer_of
 
 Tile = Callable[[Indexes, Indexes], Floats]
 _MANY_COLUMNS = 32
@@ -40,18 +41,22 @@ def padded_tiles(space: Space) -> Tile:
     return tile if isinstance(space, TreeSpace) else space.tile
 
 
-def run_tiles(space: Space | None, order: Indexes, otherwise: Tile) -> Tile:
-    """A tile for runs of consecutive positions in `order`. `otherwise` is one for rows."""
-    blocks = blocks_of(space, order) if space and is_wide(space) else None
-    if blocks is None or not 1e-200 < blocks.unit < 1e200:
+def run_tiles(space: Space | None, otherwise: Tile) -> Callable[[Indexes], Tile]:
+    """For any order of rows, a tile of runs of positions in it. `otherwise` is a tile of rows."""
+    pack = packer_of(space) if isinstance(space, TreeSpace) and is_wide(space) else None
+
+    def among(order: Indexes) -> Tile:
+        if pack and 1e-200 < (blocks := pack(order)).unit < 1e200:
+            return partial(_run_tile, blocks)
         return lambda rows, columns: otherwise(order[rows], order[columns])
 
-    def tile(rows: Indexes, columns: Indexes) -> Floats:
-        first, low = int(rows[0]), int(columns[0])
-        whole = rectangle(blocks, first, first + len(rows), low, low + len(columns), blocks.unit)
-        return whole[: len(rows), low % BLOCK :][:, : len(columns)]
+    return among
 
-    return tile
+
+def _run_tile(blocks: Blocks, rows: Indexes, columns: Indexes) -> Floats:
+    first, low = int(rows[0]), int(columns[0])
+    whole = rectangle(blocks, first, first + len(rows), low, low + len(columns), blocks.unit)
+    return whole[: len(rows), low % BLOCK :][:, : len(columns)]
 
 
 def rectangle(blocks: Blocks, first: int, last: int, low: int, high: int, factor: float) -> Floats:

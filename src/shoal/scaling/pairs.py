@@ -72,7 +72,7 @@ def require_room(size: int, bytes_per_pair: int) -> None:
 def gather_pairs(source: Source, among: Indexes | None = None) -> Pairs:
     """The pairs of some rows, or else of all."""
     among = np.arange(source.size) if among is None else among
-    size, measure = len(among), run_tiles(source.space, among, source.tile)
+    size, measure = len(among), run_tiles(source.space, source.tile)(among)
     lengths = -(np.arange(1 - size, 0) // LANES) * LANES
     starts = np.concatenate([[0, 0], lengths.cumsum()])
     values = aligned_empty(starts[-1], np.float64)

@@ -6,6 +6,7 @@ member of two clusters. The rest of the work is then left to an algorithm that n
 
 import math
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from shoal.geometry import formulas
 from shoal.geometry.tree.embedding import Embedding
 from shoal.geometry.tree.gauge import Gauge
 from shoal.geometry.tree.space import TreeSpace
-from shoal.hierarchy.budget import cell_budget, pairs_fit
+from shoal.hierarchy.budget import most_that_fit, pairs_fit
 from shoal.hierarchy.forest import Forest, count_clusters, merge, move_center
 from shoal.hierarchy.greedy.index import Index, build_index, merge_centers, rebuilt
 from shoal.hierarchy.greedy.queue import (
@@ -101,7 +102,7 @@ def merge_points(forest: Forest, space: TreeSpace) -> None:
         goal = indexed // 2 if _SMALLEST_REBUILT < indexed // 2 < count else 1
         cost = math.inf if forest.method >= WARD else _other_cost(forest, n_columns)
         allowance = min(_MOST_WORK, cost * (count // 16 + 64))
-        work = _merge_closest(space.size - goal, allowance, queue, index, *state)
+        work = _search(probes[:0], space.size - goal, allowance, queue, index, *state)
         if work < 0:
             raise overflow_error()
         merges, count = count - count_clusters(forest), count_clusters(forest)
@@ -129,7 +130,7 @@ def _other_cost(forest: Forest, n_columns: int) -> float:
     if forest.method >= WARD:
         return math.inf
     # Rounds start with a pass over all pairs, and then repeat more of it the larger the clusters.
-    thinned, excess = 1 - count / size, max(1.0, count - math.sqrt(2 * cell_budget(size)))
+    thinned, excess = 1 - count / size, max(1.0, count - most_that_fit(size))
     return size * size * pair_cost * (thinned / excess + (1.5 + 6 * thinned) / count)
 
 
@@ -142,23 +143,9 @@ def _first_index(forest: Forest, space: TreeSpace) -> tuple[Index, Gauge]:
     return build_index(forest, clusters, centers, embedding.boxed, rows, drifts), embedding.gauge
 
 
-@kernel
-def _find_partners(
-    start: int,
-    stop: int,
-    entries: Indexes,
-    queue: Queue,
-    index: Index,
-    gauge: Gauge,
-    forest: Forest,
-    offsets: Floats,
-) -> float:
-    work = 0.0
-    for at in entries[start:stop]:
-        found = nearest(index, gauge, forest, offsets, queue.clusters[at] + 0)
-        renew(queue, at, found.partner, found.distance, forest.n_merges[0])
-        work += found.work
-    return work
+def _find_partners(start: int, stop: int, entries: Indexes, *state: Any) -> float:
+    """Renew some entries of the queue, and return the work."""
+    return _search(entries[start:stop], 0, 0.0, *state)
 
 
 @kernel
@@ -190,7 +177,8 @@ def _merge_pair(
 
 
 @kernel
-def _merge_closest(
+def _search(
+    entries: Indexes,
     n_merges: int,
     allowance: float,
     queue: Queue,
@@ -199,15 +187,22 @@ def _merge_closest(
     forest: Forest,
     offsets: Floats,
 ) -> float:
-    """Merge up to `n_merges` in all, within the allowance. Return the work, or -1 on overflow."""
-    work = 0.0
-    while forest.n_merges[0] < n_merges and work < allowance:
-        cluster, partner, height = top(queue)
-        if height == math.inf:
-            return -1.0
-        if partner >= 0:
-            _merge_pair(queue, index, forest, offsets, cluster, partner, height)
+    """Renew the entries, or else merge the closest pairs up to `n_merges` in all and within the
+    allowance. Return the work, or -1 on overflow. As one kernel, the search is compiled once."""
+    work, done = 0.0, 0
+    while done < len(entries) or (forest.n_merges[0] < n_merges and work < allowance):
+        if len(entries):
+            cluster = queue.clusters[entries[done]] + 0
+        else:
+            cluster, partner, height = top(queue)
+            if height == math.inf:
+                return -1.0
+            if partner >= 0:
+                _merge_pair(queue, index, forest, offsets, cluster, partner, height)
         found = nearest(index, gauge, forest, offsets, cluster)
-        renew_top(queue, found.partner, found.distance, forest.n_merges[0])
-        work += found.work
+        if len(entries):
+            renew(queue, entries[done], found.partner, found.distance, forest.n_merges[0])
+        else:
+            renew_top(queue, found.partner, found.distance, forest.n_merges[0])
+        work, done = work + found.work, done + 1
     return work

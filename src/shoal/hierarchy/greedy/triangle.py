@@ -98,8 +98,8 @@ def _copy_rows(start: int, stop: int, triangle: _Triangle, method: int, given: A
 
 def _measure(triangle: _Triangle, forest: Forest, space: Space) -> None:
     group = Group.of(forest, triangle.clusters)
-    tile = run_tiles(space, group.members, padded_tiles(space))
-    group = group._replace(members=np.arange(len(group.members)))
+    tile = run_tiles(space, padded_tiles(space))(group.members)
+    group = group.by_position()
     # A band's own pairs are measured twice, which a slow function cannot afford.
     bands = group.runs(4 if callable(space.metric.name) else BAND)
 

@@ -106,3 +106,13 @@ def test_places_cluster_across_the_date_line_and_the_pole(fit):
     found = fit(np.vstack([fiji, pole]), metric="geographic")
     assert adjusted_rand_score(np.arange(600) // 300, found.labels) > 0.95
     assert found.predict([[-18, 179.9], [-18, -179.9], [89.9, 0], [0, 0]]).tolist() == [0, 0, 1, -1]
+
+
+@pytest.mark.parametrize("fit", [fit_grid, fit_denclue])
+@pytest.mark.parametrize("n", [1000, 20_000])
+def test_chance_does_not_part_a_line(fit, n):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        assert fit(rng.random((n, 1))).n_clusters == 1
+        labels = fit(rng.normal(size=(n, 1)) + 5 * rng.integers(2, size=(n, 1))).labels
+        assert np.count_nonzero(np.bincount(labels[labels >= 0]) > n / 100) == 2

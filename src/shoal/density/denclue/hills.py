@@ -12,6 +12,7 @@ import numpy as np
 from shoal.density.denclue.climb import choose_scouts, climb, shelters_at, summits
 from shoal.density.denclue.field import Field, measure
 from shoal.density.denclue.passes import find_passes
+from shoal.density.grid.coordinates import bounds, is_line
 from shoal.density.grid.level import Landscape, best_level
 from shoal.density.grid.tally import typical_weight
 from shoal.engine.arrays import Floats, Indexes
@@ -58,7 +59,7 @@ def survey(
     masses = np.bincount(hills, np.bincount(homes, weights), len(tops))
     land = land._replace(masses=masses.astype(np.float64))
     prominence = _PROMINENCE + _PER_HILL * math.log(np.count_nonzero(heights >= floor))
-    chosen = best_level(land, floor, prominence, typical_weight(weights))
+    chosen = best_level(land, floor, prominence, typical_weight(weights), is_line(bounds(points)))
     return Survey(scouts, hills, tops, land, *chosen)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shoal.density.denclue.nearby import nearest
-from shoal.density.grid.coordinates import bounds, readable
+from shoal.density.grid.coordinates import bounds, is_line, readable
 from shoal.density.grid.tally import Tally
 from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.geometry.copies import first_copies
@@ -45,7 +45,7 @@ def bandwidths_to_try(points: Floats, weights: Floats) -> list[float]:
     stride = max(1, int(k / _MOST_NEIGHBORS))
     probes = np.searchsorted(weights.cumsum(), (np.arange(_PROBES) + 0.5) / _PROBES * weights.sum())
     found = nearest(points[::stride], max(1, round(k / stride)) + 1, points[probes])
-    share = _SHARE if np.count_nonzero(np.less(*bounds(points))) > 1 else _SHARE_ON_A_LINE
+    share = _SHARE_ON_A_LINE if is_line(bounds(points)) else _SHARE
     bandwidth = readable(share * float(np.median(found.distances[:, -1])))
     if not 0 < bandwidth < np.inf:
         raise ValueError("The distances in X are too large or small to square: rescale X")

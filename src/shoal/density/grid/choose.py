@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shoal.density.grid.cells import occupied_cells
-from shoal.density.grid.coordinates import origin_of, readable
+from shoal.density.grid.coordinates import is_line, origin_of, readable
 from shoal.density.grid.level import Landscape, best_level
 from shoal.density.grid.links import landscape
 from shoal.density.grid.tally import Tally, typical_weight
@@ -19,7 +19,7 @@ from shoal.geometry.copies import first_copies
 
 # About four times the noise in the root of a count.
 _PROMINENCE = 1.9
-_CROWD, _CROWD_POWER = 0.5, 0.4
+_CROWD, _CROWD_POWER, _CROWD_POWER_ON_A_LINE = 0.5, 0.4, 0.6
 _FACTORS = tuple(0.5 * 1.15**rung for rung in range(12))
 # With more rows, a cell's count is steady enough for one size to serve.
 _MOST_ROWS_TO_COMPARE = 50_000
@@ -49,7 +49,8 @@ def choose_size(rows: Distinct, box: Floats, steps: Floats) -> float:
     if n == 1:
         return 1.0
     d, half = int(np.count_nonzero(box[0] < box[1])), float((box[1] / 2 - box[0] / 2).max())
-    usual = _size_for(rows.points, box, d, half, min(n / 2, 2 + _CROWD * n**_CROWD_POWER))
+    power = _CROWD_POWER_ON_A_LINE if is_line(box) else _CROWD_POWER
+    usual = _size_for(rows.points, box, d, half, min(n / 2, 2 + _CROWD * n**power))
     if n > _MOST_ROWS_TO_COMPARE:
         return readable(usual)
     # In many columns the factors shrink, lest every row have a cell to itself. With few rows
@@ -61,13 +62,13 @@ def choose_size(rows: Distinct, box: Floats, steps: Floats) -> float:
     for size in sizes:
         cells, homes = occupied_cells(rows.points, origin_of(box, size, "cell_size"), size)
         land, _ = landscape(cells.indexes, rows.tally.by_group(homes, len(cells.indexes)), steps)
-        scores.append(choose_threshold(land, rows.draw)[1])
+        scores.append(choose_threshold(land, rows.draw, box)[1])
     return sizes[int(np.argmax(scores))]
 
 
-def choose_threshold(land: Landscape, draw: float) -> tuple[float, float]:
+def choose_threshold(land: Landscape, draw: float, box: Floats) -> tuple[float, float]:
     """The weight of the lightest dense cell, and the score of that choice."""
-    level, score = best_level(land, float(land.heights[-1]), _PROMINENCE, draw)
+    level, score = best_level(land, float(land.heights[-1]), _PROMINENCE, draw, is_line(box))
     return float(land.heights[land.heights >= min(level, land.heights[0])][-1]), score
 
 

@@ -55,6 +55,11 @@ def bounds(points: Floats) -> Floats:
     return box
 
 
+def is_line(box: Floats) -> bool:
+    """Whether at most one column varies."""
+    return bool(np.count_nonzero(box[0] < box[1]) <= 1)
+
+
 def origin_of(box: Floats, size: float, name: str) -> Floats:
     """Each column's least value, unless that is so remote that subtracting it would blur the
     rest. Then the value nearest to zero, which costs no point its precision."""

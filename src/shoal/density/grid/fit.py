@@ -91,7 +91,7 @@ def fit_grid(
     lightest = 0.0
     if threshold is None:
         assert distinct is not None
-        threshold, _ = choose_threshold(land, distinct.draw)
+        threshold, _ = choose_threshold(land, distinct.draw, box)
         lightest = _SPECK * max(threshold, distinct.draw)
     dense = kept[order[land.heights >= threshold * TOLERANCE]]
     is_open = land.sources < len(dense)

@@ -15,6 +15,9 @@ from shoal.engine.arrays import Flags, Floats, Indexes, Integers
 from shoal.engine.kernel import kernel
 from shoal.geometry.union_find import find, join
 
+# One thin place parts a line, where a path in the plane could go around it. So there a peak must
+# stand out farther the more observations there are: up to so many times, at so many.
+_STRICTER_ON_A_LINE, _FULL_LINE = 1.6, 1000
 _RUNGS = 48
 _FRAGMENT_COST = 0.5
 # A group of fewer observations is a fragment whatever its peak, unless the data is that small.
@@ -34,10 +37,13 @@ class Landscape(NamedTuple):
 
 
 def best_level(
-    land: Landscape, lowest: float, prominence: float, draw: float
+    land: Landscape, lowest: float, prominence: float, draw: float, is_line: bool
 ) -> tuple[float, float]:
     """A level of at least `lowest`, and its score. A real peak's root is `prominence` above its
     pass's, where heights are counted in `draw`, the weight of one observation."""
+    if is_line:
+        fullness = min(1.0, math.log(max(1.0, land.masses.sum() / draw), _FULL_LINE))
+        prominence *= max(1.0, _STRICTER_ON_A_LINE * fullness)
     size = len(land.heights)
     floors = np.zeros(size)
     _find_floors(land, np.arange(size, dtype=np.int32), floors)

@@ -1,5 +1,7 @@
 """DENCLUE beside MeanShift at the same bandwidth, and beside shoal's own DBSCAN."""
 
+from dataclasses import replace
+
 import numpy as np
 from sklearn.metrics.cluster import contingency_matrix
 
@@ -57,6 +59,8 @@ SMALL = Row(
 PEER = {"shoal's DBSCAN": shoal_dbscan}
 ROWS = [
     *with_variants(SMALL),
+    *(replace(SMALL, n=1000, d=d, goal=2, kind="small") for d in (3, 12)),
+    replace(SMALL, data=inputs.uniform, n=20_000, d=3, goal=None, peers={}, kind="large"),
     *(
         Row(
             "DENCLUE",

@@ -1,5 +1,7 @@
 """Grid clustering beside shoal's own DBSCAN: both with their settings given, and both automatic."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -32,7 +34,7 @@ def follows_the_definition(ours, theirs):
     and dense cells that touch share a label."""
     model, X = ours
     indexes = np.floor((X - model.origin_) / model.cell_size_)
-    _, homes, counts = np.unique(indexes @ [1, 1j], return_inverse=True, return_counts=True)
+    _, homes, counts = np.unique(indexes, axis=0, return_inverse=True, return_counts=True)
     is_dense = counts[homes] >= model.min_samples_
     is_clustered = model.labels_ >= 0
     pairs = KDTree(model.cells_).query_pairs(1, p=np.inf, output_type="ndarray")
@@ -46,7 +48,9 @@ def row(job, ours, peer, *prepare):
     return Row(job, inputs.blobs, 10**6, 2, 1, ours, peers, follows_the_definition, *prepare)
 
 
+AUTOMATIC = row("Grid, automatic", automatic, automatic_dbscan)
 ROWS = [
     *with_variants(row("Grid", ours, dbscan, with_eps)),
-    row("Grid, automatic", automatic, automatic_dbscan),
+    AUTOMATIC,
+    replace(AUTOMATIC, data=inputs.heavy_tails, n=20_000, d=10, kind="unlike"),
 ]

@@ -93,6 +93,10 @@ ROWS = [
     # Ten times the rows would be a matrix of 5 GB.
     *with_variants(OF_MATRIX, (inputs.heavy_tails, inputs.uniform))[:-1],
     replace(OF_MATRIX, n=10_000, goal=None, peers={}, kind="large"),
+    replace(METRIC, data=inputs.ratings, n=1000, d=12, goal=2, kind="small"),
+    replace(METRIC, data=inputs.slow_spectrum, n=1000, d=768, goal=2, kind="small"),
+    replace(CLASSICAL, data=inputs.uniform, n=1000, d=768, goal=2, kind="small"),
+    replace(OF_MATRIX, data=inputs.uniform, n=1000, d=40, goal=2, kind="small"),
     Row("Ordinal MDS", inputs.blobs, 1000, 10, 2, ordinal, SCIKIT_ORDINAL, ordinal_stress_is_close),
     Row("Landmark MDS", inputs.blobs, 10**6, 10, None, landmarks, {}, same_map, kind="large"),
 ]

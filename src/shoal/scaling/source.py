@@ -10,6 +10,7 @@ import numpy as np
 from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.engine.pool import parallel
 from shoal.geometry.backings import make_space
+from shoal.geometry.between import distances_between
 from shoal.geometry.callables import threads_for
 from shoal.geometry.checks import (
     as_numbers,
@@ -136,12 +137,8 @@ def new_distances(reference: Reference, X: Any) -> tuple[int, Callable[[Indexes]
     # One search of the whole, so that a faulty row is reported by its true number.
     count = len(reference.nearest(X, 1).rows)
     table = X.tocsr() if is_sparse(X) else getattr(X, "iloc", X)
-
-    def unsorted(rows: Indexes) -> Floats:
-        found = reference.nearest(table[int(rows[0]) : int(rows[-1]) + 1], len(columns))
-        return np.take_along_axis(found.distances, found.rows.argsort(axis=1), axis=1)
-
-    return count, unsorted
+    space = make_space(reference.points, metric)
+    return count, lambda rows: distances_between(table[int(rows[0]) : int(rows[-1]) + 1], space)
 
 
 def _given_distances(reference: Reference, X: Any) -> tuple[int, Callable[[Indexes], Floats]]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shoal.density.distinct import distinct_rows
 from shoal.engine.arrays import Flags, Floats, Indexes
 from shoal.geometry.space import Space
 from shoal.geometry.weights import Quota
@@ -18,6 +19,9 @@ def core_distances(space: Space, quota: Quota, name: str = "min_samples") -> Flo
 
 def label_points(space: Space, eps: float, quota: Quota) -> tuple[Indexes, Flags]:
     """Each row's cluster, and whether it is a core point."""
+    if (distinct := distinct_rows(space, eps, quota)) is not None:
+        labels, is_core = label_points(distinct.space, eps, distinct.quota)
+        return labels[distinct.numbers], is_core[distinct.numbers]
     counts = space.count_within(eps, quota.weights, quota.enough if quota.only_grows else None)
     is_core = counts >= quota.enough
     # A point that counted only itself is noise, with no further search.

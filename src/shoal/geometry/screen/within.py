@@ -11,6 +11,7 @@ import numpy as np
 from shoal.engine import simd
 from shoal.engine.arrays import Flags, Indexes, Integers, Reals, frozen
 from shoal.engine.kernel import inline, kernel
+from shoal.engine.pool import parallel
 from shoal.engine.scalar import (
     add_shared,
     first_bits,
@@ -27,7 +28,7 @@ from shoal.geometry.union_find import find, find_roots, join, number_by_first_ro
 
 _KEPT_ENTRIES = 2**20
 _KEPT_PER_ROW = 2
-_LIMITS_SIZE = 2 * PANEL
+_TWO_VECTORS = 2 * PANEL
 
 
 class Pairs(NamedTuple):
@@ -59,7 +60,8 @@ def count_within(
 def components(screen: Screen, radius: float, members: Flags, kept: Pairs | None) -> Indexes | None:
     parents = np.where(members, np.arange(len(members), dtype=np.int32), np.int32(-1))
     if kept is not None:
-        _link_kept(kept.entries[: kept.used[0]], parents)
+        count = min(len(kept.entries), kept.used[0])
+        parallel(_link_kept, count, kept.entries, parents, grain=2**13, stage="connecting")
     if kept is None or kept.used[0] > len(kept.entries):
         find_roots(parents)
         rows = frozen(np.argsort(parents, kind="stable")[np.count_nonzero(~members) :])
@@ -96,15 +98,16 @@ def _count(
     pairs: Pairs,
 ) -> None:
     weights, enough, counts = tally
-    tile, limits = scratch(TILE_SIZE, np.float32), scratch(_LIMITS_SIZE, np.float32)
-    sums = scratch(PANEL, np.int64)
+    tile, limits = scratch(TILE_SIZE, np.float32), scratch(_TWO_VECTORS, np.float32)
+    lanes, entries = scratch(PANEL, np.int64), scratch(_TWO_VECTORS, np.int64)
     for top in range(first * PANEL, last * PANEL, PANEL):
         count, spent = _start_panel(sketch, band, rows, top, pairs.radius, limits), 0
-        counting, sums[:] = 0, 0
+        counting, sums = 0, simd.full(0, lanes, PANEL)
         for lane in range(count):
             counting |= (read_shared(counts, top + lane) < enough) << lane
+            lanes[lane] = weights[top + lane]
         for start in range(top, len(rows), PANEL):
-            size = min(PANEL, len(rows) - start)
+            size, n_entries = min(PANEL, len(rows) - start), 0
             is_keeping = read_shared(pairs.used, 0) <= len(pairs.entries)
             if not (is_keeping or counting or _any_below(counts, start, start + size, enough)):
                 continue
@@ -121,23 +124,23 @@ def _count(
                     lane, doubtful = lowest_bit(doubtful), without_lowest(doubtful)
                     near ^= (measured(sketch, top + lane, column) > pairs.radius) << lane
                     spent += 1
-                if near and is_keeping:
-                    entry = add_shared(pairs.used, 0, 1)
-                    if entry < len(pairs.entries):
-                        pairs.entries[entry, 0], pairs.entries[entry, 1] = top << 32 | column, near
-                near, weight = near if is_short else near & counting, 0
-                while near:
-                    lane, near = lowest_bit(near), without_lowest(near)
-                    weight += peek(weights, top + lane)
-                    sums[np.uint64(lane)] += peek(weights, column)
-                    counting &= ~((peek(sums, lane) >= enough) << lane)
+                entries[2 * n_entries], entries[2 * n_entries + 1] = top << 32 | column, near
+                n_entries += near != 0
+                sums = simd.select(near, sums + peek(weights, column), sums)
                 if is_short:
+                    weight = simd.total(simd.select(near, simd.load(lanes, 0, PANEL), 0))
                     add_shared(counts, column, weight)
+            counting &= sums < enough
+            if is_keeping and n_entries:
+                at = add_shared(pairs.used, 0, n_entries)
+                for entry in range(min(n_entries, len(pairs.entries) - at)):
+                    simd.store(pairs.entries, 2 * (at + entry), simd.load(entries, 2 * entry, 2))
             if spent > allowed:
                 failed[0] = 1
                 return
+        simd.store(lanes, 0, sums)
         for lane in range(count):
-            add_shared(counts, top + lane, sums[lane])
+            add_shared(counts, top + lane, lanes[lane])
 
 
 @inline
@@ -148,8 +151,8 @@ def _any_below(counts: Integers, start: int, stop: int, enough: int) -> bool:
 
 
 @kernel
-def _link_kept(entries: Integers, parents: Integers) -> None:
-    for entry in range(len(entries)):
+def _link_kept(first: int, last: int, entries: Integers, parents: Integers) -> None:
+    for entry in range(first, last):
         top, column = entries[entry, 0] >> 32, entries[entry, 0] & 0xFFFFFFFF
         near = entries[entry, 1] if parents[column] >= 0 else 0
         while near:
@@ -172,7 +175,7 @@ def _link(
     parents: Integers,
 ) -> None:
     """`groups` are the rows' components at the start, in rising order."""
-    tile, limits = scratch(TILE_SIZE, np.float32), scratch(_LIMITS_SIZE, np.float32)
+    tile, limits = scratch(TILE_SIZE, np.float32), scratch(_TWO_VECTORS, np.float32)
     roots = scratch(PANEL, parents)
     for top in range(first * PANEL, last * PANEL, PANEL):
         count, spent = _start_panel(sketch, band, rows, top, radius, limits), 0

@@ -6,8 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist, squareform
 
+from shoal.engine import memory
 from shoal.geometry.backings import make_space
 from shoal.scaling.classical import fit_classical_mds, lay_out
+from shoal.scaling.similarity import similarities_to_distances
 from tests.reference import scaling as naive
 
 
@@ -164,3 +166,14 @@ def test_many_axes_of_a_flat_spectrum(metric):
         abs(found.embedding), abs(vectors[:, :-13:-1]) * values[:-13:-1] ** 0.5, 0, 1e-8
     )
     assert found.non_euclidean == pytest.approx(-values[0] / values[-1])
+
+
+def test_whole_matrices_that_cannot_fit_are_refused(monkeypatch):
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**8)
+    X = np.random.default_rng(0).random((2500, 3))
+    with pytest.raises(ValueError, match="lower n_components"):
+        fit_classical_mds(X, 100, metric="manhattan")
+    with pytest.raises(ValueError, match="lower n_components"):
+        fit_classical_mds(X.T, 100)
+    with pytest.raises(ValueError, match="convert a sample"):
+        similarities_to_distances(np.eye(2500))

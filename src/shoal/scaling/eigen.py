@@ -11,6 +11,7 @@ import numpy as np
 
 from shoal.engine.arrays import Floats
 from shoal.engine.blas import serial_blas
+from shoal.engine.memory import require_memory
 
 # Residuals, as shares of the largest eigenvalue. An eigenvalue's error is about their square.
 _LEADING_RESIDUAL = 1e-10
@@ -29,6 +30,12 @@ class Spectrum(NamedTuple):
 def is_small(size: int, count: int) -> bool:
     """Whether a whole decomposition is the quicker way."""
     return size <= max(_ALWAYS_DENSE, _DENSE_ROWS_PER_VECTOR * count)
+
+
+def require_room_to_decompose(size: int, count: int, n_parts: int = 0) -> None:
+    """For the matrix, LAPACK's copies, and any parts that it is summed from."""
+    job = f"Finding {count:,} axes among {size:,}"
+    require_memory(8 * (4 + n_parts) * size * size, job, "lower n_components")
 
 
 def dense_spectrum(matrix: Floats, count: int) -> Spectrum:

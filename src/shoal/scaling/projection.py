@@ -16,7 +16,13 @@ from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
 from shoal.geometry.magnitude import scale_of
-from shoal.scaling.eigen import Spectrum, dense_spectrum, is_small, leading_spectrum
+from shoal.scaling.eigen import (
+    Spectrum,
+    dense_spectrum,
+    is_small,
+    leading_spectrum,
+    require_room_to_decompose,
+)
 from shoal.scaling.pairs import LANES, Pairs, add_to, as_lanes, empty_lanes
 
 # An eigenvalue below this share of the largest is rounding.
@@ -63,9 +69,14 @@ def axis_signs(points: Floats) -> Floats:
 def scale_pairs(pairs: Pairs, count: int) -> Solution:
     size = pairs.size
     if is_small(size, count):
-        squares = pairs.square() ** 2
-        means = squares.mean(axis=0)
-        spectrum = dense_spectrum(-0.5 * (squares - means - means[:, None] + means.mean()), count)
+        require_room_to_decompose(size, count)
+        inner = pairs.square()
+        inner *= inner
+        means = inner.mean(axis=0)
+        inner -= means
+        inner -= (means - means.mean())[:, None]
+        inner *= -0.5
+        spectrum = dense_spectrum(inner, count)
     else:
 
         def multiply(vectors: Floats) -> Floats:
@@ -102,6 +113,7 @@ def scale_columns(points: Reals, count: int) -> Solution:
         return np.asarray(parts.sum(axis=0))
 
     if is_small(width, count):
+        require_room_to_decompose(width, count, len(blocks))
         spectrum = dense_spectrum(multiply(None), count)
     elif width <= min(_WIDEST_SCATTER, size):
         scatter = multiply(None)

@@ -7,6 +7,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from shoal.engine.arrays import Flags, Floats
+from shoal.engine.memory import require_memory
 from shoal.geometry.checks import first_cell
 from shoal.scaling.given import Names, as_square, checked_names, describe_pair, names_of
 
@@ -26,7 +27,10 @@ def similarities_to_distances(
     """
     if method not in get_args(Conversion):
         raise ValueError(f"method must be one of {', '.join(get_args(Conversion))}; got {method!r}")
-    values = np.array(as_square(S, "S", 1), np.float64)
+    square = as_square(S, "S", 1)
+    job = f"Converting the similarities of {len(square):,} points"
+    require_memory((42 if method == "inner" else 18) * square.size, job, "convert a sample")
+    values = np.array(square, np.float64)
     names = names_of(S, "S") if names is None else checked_names(names, len(values))
     _refuse(np.isinf(values), values, names, "which is not finite: correct it, or write NaN")
     if method == "inner":

@@ -35,3 +35,6 @@ def test_measures_of_wide_rows_are_those_of_their_distances(metric):
     assert correlation == pytest.approx(cophenet(Z, distances)[0])
     given = metrics.dbcv_score(squareform(distances), labels, metric="precomputed", n_features=40)
     assert metrics.dbcv_score(X, labels, metric=metric) == pytest.approx(given)
+    square, is_within = squareform(distances), labels[:, None] == labels
+    dunn = square[~is_within].min() / square[is_within].max()
+    assert metrics.dunn_score(X, labels, metric=metric) == pytest.approx(dunn)

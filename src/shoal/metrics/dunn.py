@@ -4,6 +4,7 @@ Dunn (1974), "Well-separated clusters and optimal fuzzy partitions".
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -17,13 +18,14 @@ from shoal.geometry.metric import Metric, MetricName
 from shoal.geometry.space import Space
 from shoal.metrics.gaps import gaps_to_others
 from shoal.metrics.grouping import Noise, group_rows, require_rivals
+from shoal.metrics.runs import Tile, is_wide, padded_tiles, run_tiles
 from shoal.metrics.spaces import largest_zero, symmetric_space
 
 _TRUE_METRICS = (
     *("chebyshev", "euclidean", "geographic", "hamming"),
     *("haversine", "jaccard", "manhattan", "minkowski"),
 )
-_FEW_ROWS = 128
+_FEW_ROWS, _FEW_WIDE_ROWS = 128, 1024
 _TILE_ROWS, _TILE_COLUMNS = 64, 2048
 # Covers the rounding of the three distances in a triangle, even between antipodes.
 _MARGIN = 1 + 1e-7
@@ -50,21 +52,23 @@ def dunn_score(
         gap = float(gaps_to_others(space, grouping.order, grouping.clusters).min())
         if not gap:
             return 0.0
-        diameter = 0.0
+        diameter, tile_among = 0.0, run_tiles(space, padded_tiles(space))
         with threads_for(space.metric):
             for cluster in np.flatnonzero(grouping.sizes > 1):
-                diameter = _widened(diameter, space, grouping.members(int(cluster)))
+                diameter = _widened(diameter, space, tile_among, grouping.members(int(cluster)))
     if math.isinf(gap) or math.isinf(diameter):
         raise ValueError("The distances are too large to compare: rescale X")
     return gap / diameter if diameter > largest_zero(space) else math.inf
 
 
-def _widened(known: float, space: Space, rows: Indexes) -> float:
+def _widened(
+    known: float, space: Space, tile_among: Callable[[Indexes], Tile], rows: Indexes
+) -> float:
     """The greater of a known distance and the rows' diameter."""
     if len(rows) <= _FEW_ROWS:
-        return max(known, float(space.tile(rows, rows).max()))
+        return max(known, float(tile_among(rows)(np.arange(len(rows)), np.arange(len(rows))).max()))
     radii = np.full(len(rows), np.inf)
-    if _obeys_triangles(space.metric):
+    if _obeys_triangles(space.metric) and (len(rows) > _FEW_WIDE_ROWS or not is_wide(space)):
         # Hopping to the row farthest from all the earlier ones outlines the cluster.
         farthest = nearest = space.tile(rows[:1], rows)[0]
         for _ in range(4):
@@ -76,19 +80,19 @@ def _widened(known: float, space: Space, rows: Indexes) -> float:
     hopeful = np.flatnonzero(radii + radii.max() > known)
     outward = hopeful[np.argsort(radii[hopeful])]
     rows, radii = rows[outward], radii[outward]
-    widths = np.full(-(-len(rows) // _TILE_ROWS), known)
+    widths, tile = np.full(-(-len(rows) // _TILE_ROWS), known), tile_among(rows)
 
     def compare(first: int, last: int) -> None:
         for band in range(first, last):
             stop = len(rows) - band * _TILE_ROWS
-            some = rows[max(0, stop - _TILE_ROWS) : stop]
+            some = np.arange(max(0, stop - _TILE_ROWS), stop)
             is_bounded = radii[stop - 1] < math.inf
             low = radii.searchsorted(widths.max() - radii[stop - 1]) if is_bounded else 0
             for start in range(low, stop, _TILE_COLUMNS):
-                tile = space.tile(some, rows[start : min(stop, start + _TILE_COLUMNS)])
-                widths[band] = max(widths[band], tile.max())
+                gaps = tile(some, np.arange(start, min(stop, start + _TILE_COLUMNS)))
+                widths[band] = max(widths[band], gaps.max())
 
-    parallel(compare, len(widths), grain=4, stage="measuring diameters")
+    parallel(compare, len(widths), grain=1 if is_wide(space) else 4, stage="measuring diameters")
     return float(widths.max(initial=known))
 
 

@@ -33,6 +33,8 @@ from shoal.metrics.runs import padded_tiles, run_tiles
 
 _ENTRIES_BETWEEN_REPORTS = 2**24
 _AHEAD = 24
+# Ordering the clusters pays if they are so many times as many as the columns.
+_LANDMARKS, _ROWS_PER_COLUMN = 16, 8
 
 
 class _Triangle(NamedTuple):
@@ -57,10 +59,12 @@ def merge_on_triangle(forest: Forest, space: Space) -> None:
         f"{title(forest.method)} of {'the distances of ' * is_given}{space.size:,} points",
         "use single linkage" + ", or pass the points themselves" * is_given,
     )
-    stored = space.own.triangle() if isinstance(space, StripSpace) else None
+    stored = space.own.triangle() if is_given and isinstance(space, StripSpace) else None
     entries = contract(forest, stored) if stored and forest.method <= WARD else None
     count = count_clusters(forest)
     rows, clusters = np.arange(count), np.flatnonzero(forest.masses)
+    if not is_given:
+        clusters = _central_first(space, clusters)
     triangle = _Triangle(
         np.empty(count * (count - 1) // 2 + LANES) if entries is None else entries,
         condensed_offsets(count),
@@ -83,6 +87,17 @@ def merge_on_triangle(forest: Forest, space: Space) -> None:
         if not _merge_closest(steps, triangle, forest):
             raise overflow_error()
         report("merging", int(forest.n_merges[0]), space.size - 1)
+
+
+def _central_first(space: Space, clusters: Indexes) -> Indexes:
+    """A merge touches one cache line in each living row above its own, so the clusters that are
+    likely to merge first should come first."""
+    if callable(space.metric.name) or len(clusters) < _ROWS_PER_COLUMN * space.data.shape[1]:
+        return clusters
+    landmarks = clusters[:: len(clusters) // _LANDMARKS + 1]
+    with np.errstate(over="ignore"):
+        remoteness = padded_tiles(space)(landmarks, clusters).sum(axis=0)
+    return clusters[np.argsort(remoteness, kind="stable")]
 
 
 def _copy_rows(start: int, stop: int, triangle: _Triangle, method: int, given: Any) -> None:

@@ -108,8 +108,12 @@ def test_ward_finishes_wherever_its_rounds_end(route):
 @pytest.mark.twin
 @pytest.mark.parametrize("route", ["scans"], indirect=True)
 @pytest.mark.parametrize("method", ON_CENTERS)
-def test_scans_of_many_columns(route, method):
+@pytest.mark.parametrize("least_seeded", [0, math.inf])
+def test_scans_of_many_columns(route, method, least_seeded, monkeypatch):
+    monkeypatch.setattr(points, "_LEAST_SEEDED_WORK", least_seeded)
     X = np.random.default_rng(0).random((500, 150))
+    copied = np.vstack([X[:150], X[:40]])
+    assert_valid_tree(linkage(copied, method), squareform(pdist(copied)), method)
     assert_allclose(linkage(X, method), hierarchy.linkage(X, method), rtol=1e-10)
     assert_array_equal(linkage(X > 0.5, method, n_jobs=1), linkage(X > 0.5, method, n_jobs=4))
 

@@ -30,6 +30,7 @@ from shoal.hierarchy.greedy.queue import (
     mark_merged,
     new_queue,
     renew,
+    renew_many,
     renew_top,
     top,
 )
@@ -43,6 +44,8 @@ _FEWEST_ROWS, _ROWS_PER_COLUMN = 350, 40
 _CACHED_ROWS = 2000
 _SEARCHES_PER_MERGE = 3
 _PROBES = 32
+# Pairs times columns. A smaller first scan is over too soon to compile anything more for.
+_LEAST_SEEDED_WORK = 10**10
 _SMALLEST_REBUILT = 256
 # Rounds go on while they merge one in this many of the clusters, and threads have enough to share.
 _POOR_YIELD = 100
@@ -78,6 +81,8 @@ def merge_points(forest: Forest, space: TreeSpace) -> None:
             task, grain = (due, queue, index, *state), int(100_000 / work) + 1
             parallel(_find_partners, len(due), *task, grain=grain, stage="searching")
 
+    if scans and count * count * n_columns > _LEAST_SEEDED_WORK:
+        _seed(queue, forest, space)
     renew_up_to(0.0)
     is_yielding = forest.method == WARD
     while is_yielding and count > 1 and count * work > _LEAST_ROUND_WORK:
@@ -109,6 +114,16 @@ def merge_points(forest: Forest, space: TreeSpace) -> None:
         report("merging", space.size - count, space.size - 1)
         if work > cost * (merges + 1):
             return
+
+
+def _seed(queue: Queue, forest: Forest, space: TreeSpace) -> None:
+    """Two single rows are as far apart as in the space, which has quicker ways than a scan."""
+    rows = queue.clusters.astype(np.intp)
+    found = space.nearest(2, rows=rows, members=forest.masses > 0)
+    partners, distances = found.rows[:, 1], found.distances[:, 1]
+    are_single = (forest.masses[rows] == 1) & (forest.masses[partners] == 1)
+    entries = np.flatnonzero(are_single & (distances > 0) & (distances < math.inf))
+    renew_many(queue, entries, partners[entries], distances[entries], int(forest.n_merges[0]))
 
 
 def _may_pay(forest: Forest, space: TreeSpace) -> bool:

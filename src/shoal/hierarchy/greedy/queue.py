@@ -94,6 +94,13 @@ def renew(queue: Queue, at: int, partner: int, distance: float, time: int) -> No
     queue.states[cluster, _PARTNER], queue.states[cluster, _LOOKED] = partner, time
 
 
+def renew_many(
+    queue: Queue, entries: Indexes, partners: Indexes, distances: Floats, time: int
+) -> None:
+    clusters, queue.distances[entries] = queue.clusters[entries], distances
+    queue.states[clusters, _PARTNER], queue.states[clusters, _LOOKED] = partners, time
+
+
 @inline
 def renew_top(queue: Queue, partner: int, distance: float, time: int) -> None:
     renew(queue, 0, partner, distance, time)

@@ -184,3 +184,4 @@ ROWS = [
 ]
 if real.IS_PRESENT:
     ROWS += [row(AUTO, real.cardio, 1831, 21), row(KMEANS, real.housing, 20_640, 9)]
+    ROWS.append(row(AUTO, real.earthquakes, 23_412))

@@ -85,6 +85,7 @@ PEERS = {"scikit-learn": spectral_coclustering}
 ROWS = [
     Row("Markets", search_log, 10**7, 200, None, fit, {}, closer_to_the_truth),
     Row("Markets", search_log, 10**6, 50, None, fit, PEERS, closer_to_the_truth),
+    Row("Markets", search_log, 300_000, 50, None, fit, PEERS, closer_to_the_truth, kind="unlike"),
     Row(
         "Markets", sparse_noisy_log, 10**6, 50, None, fit, PEERS, closer_to_the_truth, kind="unlike"
     ),

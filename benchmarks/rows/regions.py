@@ -1,16 +1,13 @@
 """Region discovery with p-values. No package does the same job, so the rows have no peer."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import polars as pl
 
-from benchmarks import inputs
+from benchmarks import inputs, real
 from benchmarks.row import Row
 from shoal.regions.fit import fit_regions
 
-QUAKES = Path(os.environ.get("SHOAL_TEST_DATA", "")) / "geo" / "earthquakes-1965-2016.csv.gz"
+QUAKES = real.FOLDER / "geo" / "earthquakes-1965-2016.csv.gz"
 
 
 def with_crescent(X):
@@ -47,5 +44,5 @@ ROWS = [
     race(inputs.uniform, 1000, "small"),
     *(race(inputs.uniform, n, "large") for n in (30_000, 300_000)),
 ]
-if QUAKES.exists():
+if real.IS_PRESENT:
     ROWS.append(race(earthquakes, 23_412, "named", prepare=with_depths))

@@ -14,8 +14,9 @@ def imports_of(arguments):
     return {line.split("|")[-1].strip().split(".")[0] for line in log.splitlines()}
 
 
-def test_help_imports_nothing_heavy():
-    imported = imports_of("cluster --help")
+@pytest.mark.parametrize("arguments", ["--help", "cluster --help"])
+def test_help_imports_nothing_heavy(arguments):
+    imported = imports_of(arguments)
     assert "typer" in imported
     assert not imported & {"numba", "numpy", "polars", "matplotlib", "sklearn"}
 

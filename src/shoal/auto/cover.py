@@ -162,6 +162,8 @@ def crossings(mixture: Mixture, scales: Floats) -> Flags:
         lengths[:, None] * np.einsum("ai,bij,aj->ab", axes, np.linalg.inv(spreads), axes)
         > _SLENDER**2
     )
+    if not (is_longer & is_longer.T).any():
+        return np.zeros(is_longer.shape, bool)
     # The long tails of one group cross too, but deep under its core.
     stands_out = mixture.predict_proba(mixture.means).diagonal() > _BURIED
     is_longer &= stands_out
@@ -191,6 +193,8 @@ def covariances_of(mixture: Mixture) -> Floats:
 
 def _reach(k: int) -> float:
     """How far to climb past the best so far. A field of blobs first looks like a flat sheet."""
+    if k == 1:
+        return 2
     return 1.5 * k + 1 if k < 7 else min(4 * k, 1.5 * k + 30)
 
 

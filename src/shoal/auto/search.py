@@ -40,7 +40,7 @@ def search(points: Floats, weights: Floats, rng: np.random.Generator) -> Finding
         report("looking for valleys", int((labels >= 0).sum()), len(kept))
         rows, doubt = waiting.pop()
         # Small regions are many, so they get a shorter search.
-        least = 7 if len(rows) > len(kept) / 10 else 3
+        least = 7 if len(rows) > len(kept) / 10 else 2
         parts, n_components = _split(points[rows], weights[rows], least, doubt, rng)
         for part in np.unique(parts):
             # Beyond the plane, a part's own axes may show what those of the whole did not.

@@ -146,7 +146,7 @@ def _of_grid(whole: Grid, path: str, mark: DecimalMark | None, separator: str) -
         raise ValueError(f"{path} is empty. Export it again.")
     if mark is None:
         step = min(len(grid) // 10, len(grid) * grid.cells.width // _SAMPLE_CELLS) or 1
-        sample = pl.concat(grid.cells[np.arange(0, len(grid), step)].get_columns(), rechunk=True)
+        sample = pl.concat(grid.cells[list(range(0, len(grid), step))].get_columns(), rechunk=True)
         mark = guess_decimal_mark(sample, separator)
     return Sheet(grid, mark, separator, blank_lines=whole.lines[blank])
 

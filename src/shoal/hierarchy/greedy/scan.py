@@ -20,10 +20,10 @@ from shoal.hierarchy.forest import Forest, center_distance
 from shoal.hierarchy.greedy.index import Index, place_of
 from shoal.hierarchy.greedy.queue import Queue, renew
 from shoal.hierarchy.greedy.search import value_within
+from shoal.hierarchy.least import whole_vectors
 
-# The coordinates of the clusters that share a pass stay in the cache.
-_BATCH_BYTES = 2**18
-_MOST_VECTORS = 4
+# The clusters that share a pass. Their coordinates stay in the cache.
+_BATCH = 4 * LANES
 _AT_ONCE, _AXES_AT_ONCE = 4, 64
 _LISTED, _VALUES = LEAF_SIZE + _AT_ONCE, LEAF_SIZE * LANES
 
@@ -48,12 +48,11 @@ def scan_for_partners(
 ) -> None:
     """Renew these entries of the queue, under a rule on centers."""
     dtype = index.tree.leaves.tiles.dtype
-    most = min(_MOST_VECTORS, _BATCH_BYTES // (LANES * index.n_columns * dtype.itemsize) + 1)
 
     def scan(first: int, last: int) -> None:
-        for vector in range(first, last, most):
-            size = LANES * min(most, last - vector)
-            some = entries[LANES * vector :][:size]
+        for start in range(first * _BATCH, last * _BATCH, _BATCH):
+            some = entries[start : start + _BATCH]
+            size = whole_vectors(len(some))
             askers = _Askers(
                 np.empty(size, np.intp),
                 aligned_empty(size * index.n_columns, dtype),
@@ -64,8 +63,7 @@ def scan_for_partners(
             )
             _scan(some, askers, queue, index, gauge, forest, offsets)
 
-    grain = int(100_000 / LANES / scan_work(index, len(index.tree.leaves.order))) + 1
-    parallel(scan, -(-len(entries) // LANES), grain=grain, stage="searching")
+    parallel(scan, -(-len(entries) // _BATCH), stage="searching")
 
 
 @kernel

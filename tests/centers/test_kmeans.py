@@ -78,6 +78,23 @@ def test_one_default_run_matches_ten_restarts(X, k):
     assert KMeans(k, random_state=0).fit(X).inertia_ <= theirs * (1 + 1e-9)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_rare_words_hide_no_topic(metric):
+    rng, topics = np.random.default_rng(0), np.arange(300) % 6
+    X = random_array((300, 9000), density=0.001, rng=rng).toarray()
+    X[:, :60] += (np.arange(60) % 6 == topics[:, None]) * rng.random((300, 60))
+    result = fit_kmeans(csr_array(X), 6, metric=metric, random_state=0)
+    assert len(set(zip(result.labels, topics, strict=True))) == 6
+    assert result.cost(X) == pytest.approx(result.inertia)
+
+
+def test_a_large_value_in_a_rare_column_gets_its_cluster():
+    X = np.zeros((201, 500))
+    X[:200, :2], X[200, 499] = blobs(200, 2, 3), 1e4
+    labels = fit_kmeans(csr_array(X), 4, random_state=0).labels
+    assert np.count_nonzero(labels == labels[200]) == 1
+
+
 def test_seeding_a_sample_finds_a_small_remote_group():
     X = np.random.default_rng(0).normal(size=(60_000, 2))
     X[[7, 8]] += 1e4

@@ -13,6 +13,7 @@ from shoal.cocluster.losses import LOSSES
 from shoal.cocluster.losses.gaps import block_cost
 from shoal.cocluster.matrix import as_matrix
 from shoal.engine.arrays import Flags, Floats, Indexes
+from shoal.engine.memory import require_memory
 from shoal.engine.randomness import RandomSource
 from shoal.engine.threads import threads
 from shoal.geometry.features import check_features, remember_features
@@ -153,6 +154,10 @@ class CoClustering(BiclusterMixin, BaseEstimator):  # type: ignore[misc]
     def _indicators(self, axis: int) -> Flags:
         check_is_fitted(self)
         labels, count = self._result.partition(axis)
+        n_flags = len(labels) * self.block_values_.size
+        require_memory(
+            n_flags, "A flag for each line and bicluster", "use the labels, or get_indices"
+        )
         return np.equal.outer(np.arange(count), labels)
 
     def get_indices(self, i: int) -> tuple[Indexes, Indexes]:

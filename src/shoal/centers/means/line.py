@@ -13,12 +13,13 @@ from numpy.typing import NDArray
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Integers
 from shoal.engine.kernel import inline, kernel
+from shoal.engine.memory import require_memory
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
-from shoal.engine.scalar import first_bits, lowest_bit
+from shoal.engine.scalar import count_bits, first_bits, lowest_bit, without_lowest
 
 _LANES = 8
-_MOST_STATES = 2**33
+_MOST_BYTES = 2**31
 _PIECE = 4096
 
 
@@ -32,11 +33,11 @@ def optimal_centers(values: Floats, weights: Floats | None, n_clusters: int) -> 
         weights = np.bincount(places, weights[weights > 0]).astype(np.float64)
     if len(values) <= n_clusters:
         return np.pad(values, (0, n_clusters - len(values)), mode="edge")
-    if len(values) * n_clusters > _MOST_STATES:
-        raise ValueError(
-            f"The optimum for {len(values):,} distinct values in {n_clusters:,} clusters needs "
-            f"{len(values) * n_clusters / 4e9:.1f} GB: round the values, or pass refine=False"
-        )
+    job = f"The optimum for {len(values):,} distinct values in {n_clusters:,} clusters"
+    n_bytes, remedy = len(values) * n_clusters / 4, "round the values, or pass refine=False"
+    if n_bytes > _MOST_BYTES:
+        raise ValueError(f"{job} needs {n_bytes / 1e9:.1f} GB: {remedy}")
+    require_memory(n_bytes, job, remedy)
     return _means(values, weights, _best_starts(values, weights, n_clusters))
 
 
@@ -47,7 +48,8 @@ def _means(values: Floats, weights: Floats, starts: Indexes) -> Floats:
 
 
 def _spread(by_run: NDArray[Any], starts: Indexes, size: int) -> NDArray[Any]:
-    return by_run.repeat(np.diff(starts, append=size))
+    lengths = np.concatenate((starts[1:], [size])) - starts
+    return by_run.repeat(lengths)
 
 
 def _islands(values: Floats, weights: Floats, n_clusters: int) -> Indexes:
@@ -76,8 +78,11 @@ def _best_starts(values: Floats, weights: Floats, n_clusters: int) -> Indexes:
 
     before, after = np.full((2, size + 1 + _LANES), np.inf)
     before[0] = after[0] = 0
-    starts, layers = np.zeros(size + 1, np.intp), np.zeros((n_clusters, size // 4 + 1), np.uint8)
-    for layer in range(n_clusters):
+    starts, layers = (
+        np.zeros(size + 1, np.intp),
+        np.zeros((n_clusters - 1, size // 32 + 1), np.int64),
+    )
+    for layer in range(n_clusters - 1):
         report("solving the line", layer, n_clusters)
         arguments = (sums, floors, before, after, starts)
         # First every _PIECE-th end, which then bound the pieces between them.
@@ -85,12 +90,14 @@ def _best_starts(values: Floats, weights: Floats, n_clusters: int) -> Indexes:
         parallel(_solve_ends, size // _PIECE + 1, _PIECE, 1, *arguments, grain=4)
         _encode(starts, layers[layer])
         before, after = after, before
-    ends = [size]
-    for code in layers[::-1]:
-        ones = np.flatnonzero(np.unpackbits(code, bitorder="little").view(np.bool_))
-        ends.append(int(ones[ends[-1]]) - ends[-1])
-    found = np.unique(ends[1:])
+    # The last run has only one end.
+    _solve_ends(0, 1, 2 * size, size, sums, floors, before, after, starts)
+    found = np.full(n_clusters, starts[size])
+    _trace_back(layers, found)
+    if (found[1:] > found[:-1]).all():
+        return found
     # Rounding can leave a cluster unused where it would gain next to nothing.
+    found = np.unique(found)
     spare = np.setdiff1d(np.arange(n_clusters), found)[: n_clusters - len(found)]
     return np.union1d(found, spare)
 
@@ -131,7 +138,9 @@ def _solve_ends(
         while step >= finest:
             for end in range(origin + step, min(origin + piece, size + 1), 2 * step):
                 high = min(end - 1, starts[end + step]) if end + step <= size else end - 1
-                low = min(high, max(floors[end], starts[end - step]))
+                # Nor does a further cluster move the last run's start to the left.
+                earlier = starts[end] if before[end] < np.inf else 0
+                low = min(high, max(floors[end], starts[end - step], earlier))
                 starts[end], after[end] = _solve_end(end, low, high, sums, before)
             step //= 2
 
@@ -141,4 +150,19 @@ def _encode(starts: Indexes, code: Integers) -> None:
     """The starts never fall, so the i-th set bit, less i, gives the i-th."""
     for end in range(len(starts)):
         bit = starts[end] + end
-        code[bit >> 3] |= 1 << (bit & 7)
+        code[bit >> 6] |= 1 << (bit & 63)
+
+
+@kernel
+def _trace_back(layers: Integers, found: Indexes) -> None:
+    """From the last run's start, find those of the others: each run ends where the next starts."""
+    for layer in range(len(layers) - 1, -1, -1):
+        end = left = found[layer + 1]
+        word = 0
+        while count_bits(layers[layer, word]) <= left:
+            left -= count_bits(layers[layer, word])
+            word += 1
+        bits = layers[layer, word]
+        for _ in range(left):
+            bits = without_lowest(bits)
+        found[layer] = 64 * word + lowest_bit(bits) - end

@@ -9,7 +9,9 @@ from shoal.centers.means.dense import DensePoints
 from shoal.centers.means.lloyd import Lloyd, Solution
 from shoal.centers.means.points import Points
 from shoal.centers.means.seeding import draw_rows, sampling_shares
+from shoal.centers.means.sparse import SparsePoints
 from shoal.centers.means.sums import Means
+from shoal.engine.arrays import Indexes
 
 # Breaths that may fail. Sparse rows have no bounds to make a breath cheap.
 _MOST_SPARSE_FAILURES = 9
@@ -18,6 +20,7 @@ _FEWEST_FAILURES, _FAILURES_TIMES_CLUSTERS = 7, 200
 _SUMMARY_FAILURES, _FAILURES_AFTER_SUMMARY = 60, 8
 _CELLS, _CELLS_PER_CLUSTER = 400, 24
 _BRIEF_FAILURES, _BRIEF_ROUNDS = 1, 8
+_RARE = 2  # Cells in a column
 _ROUGH_TOLERANCE = 1e-4
 
 
@@ -40,7 +43,14 @@ def refined(lloyd: Lloyd, max_iter: int, tolerance: float, rng: np.random.Genera
             breathe(scout, min(failures + thrift // 2, _SUMMARY_FAILURES), max_iter, rough, rng)
             lloyd.restart(scout.centers)
             failures = min(1 + n_clusters // 2, _FAILURES_AFTER_SUMMARY)
-    breathe(lloyd, failures, max_iter, rough, rng)
+    if not is_dense and 0 < len(columns := _common_columns(points)) <= points.n_columns // 2:
+        narrow = SparsePoints(points.data[:, columns], points.weights, points.metric)
+        scout = Lloyd(narrow, lloyd.centers[:, columns])
+        breathe(scout, failures, max_iter, rough, rng)
+        scout.settle(1, rough)
+        lloyd.relabel(np.arange(points.n_rows), scout.solution().labels)
+    else:
+        breathe(lloyd, failures, max_iter, rough, rng)
     lloyd.settle(max_iter, tolerance / 100)
     best = lloyd.solution()
     if best.cost and hartigan.is_worthwhile(points, n_clusters):
@@ -59,6 +69,15 @@ def briefly_refined(
     breathe(lloyd, _BRIEF_FAILURES, min(max_iter, _BRIEF_ROUNDS), tolerance, rng)
     lloyd.settle(max_iter, tolerance)
     return lloyd.solution()
+
+
+def _common_columns(points: Points) -> Indexes:
+    """Of sparse rows. A rare word's cost is nearly the same in any cluster, but its column takes
+    as much of the dense centers' time as any other."""
+    columns, squares = points.data.indices, np.nan_to_num(points.data.data) ** 2
+    is_common = np.bincount(columns, minlength=points.n_columns) > _RARE
+    is_heavy = np.bincount(columns, squares, points.n_columns) > squares.sum() / points.n_rows
+    return np.flatnonzero(is_common | is_heavy)
 
 
 def _summary(points: Points, start: Solution, cells: int, rng: np.random.Generator) -> Points:

@@ -77,5 +77,7 @@ ROWS = [
     *(replace(NAMED, data=data, kind="unlike") for data in UNLIKE),
     replace(NAMED, n=100_000, d=30, kind="unlike"),
     replace(NAMED, n=1000, d=500, goal=2, kind="small"),
+    replace(NAMED, n=1000, d=20, goal=2, kind="small"),
+    replace(NAMED, n=1000, d=500, data=sparse_counts, goal=2, kind="small"),
     replace(NAMED, n=40_000, d=8000, data=planted_in_float32, goal=None, peers={}, kind="large"),
 ]

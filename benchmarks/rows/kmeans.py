@@ -1,12 +1,14 @@
-"""k-means for up to 50 rounds from the same start, and at its defaults against ten restarts."""
+"""k-means for up to 50 rounds from the same start, at its defaults against ten restarts, in one
+column against an exact solver, and on new rows."""
 
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
 import shoal
-from benchmarks import inputs
+from benchmarks import inputs, real
 from benchmarks.inputs import float32_embeddings, sparse_text
 from benchmarks.row import Row, with_variants
 
@@ -67,6 +69,48 @@ def ten_restarts(X, k):
     return KMeans(k, n_init=10, random_state=0).fit(X).inertia_
 
 
+def ten_by_intelex(X, k):
+    from sklearnex.cluster import KMeans
+
+    return KMeans(k, n_init=10, random_state=0).fit(X).inertia_
+
+
+def ckmeans(X, k):
+    from ckmeans import ckmeans
+
+    return ckmeans(X.ravel(), k)
+
+
+def same_optimum(ours, groups):
+    return abs(ours / sum(len(group) * np.var(group) for group in groups) - 1) < 1e-9
+
+
+class Models:
+    """Each library's estimator at the same centers, fitted by the first call for it."""
+
+    def __init__(self, start):
+        self.start, self.fitted = start, {}
+
+    def __getitem__(self, library):
+        if library not in self.fitted:
+            estimator = import_module(library).KMeans(len(self.start), init=self.start)
+            self.fitted[library] = estimator.fit(self.start.repeat(2, axis=0))
+        return self.fitted[library]
+
+
+def with_models(k, X):
+    return X, Models(with_start(k, X)[1])
+
+
+def ask(library, method, X, models):
+    return getattr(models[library], method)(X)
+
+
+def nearly_all_agree(ours, theirs):
+    """The peers subtract squares, which rounds small distances and settles near ties otherwise."""
+    return np.isclose(ours, theirs, rtol=1e-3, atol=1e-2).mean() > 0.999
+
+
 def no_higher(ours, theirs):
     return ours <= theirs * (1 + 1e-6)
 
@@ -81,9 +125,21 @@ def same_start(data, n, d, k, goal, peers=PEERS):
 
 
 def default(data, n, d, k):
-    peers = {"scikit-learn, 10 restarts": ten_restarts}
+    peers = {"scikit-learn, 10 restarts": ten_restarts, "intelex, 10 restarts": ten_by_intelex}
     job = f"k-means, default, k {k}"
     return Row(job, data, n, d, 2, our_default, peers, no_higher, partial(with_k, k))
+
+
+def one_column(data, n, k):
+    job, peers = f"k-means, optimal, k {k}", {"ckmeans": ckmeans}
+    return Row(job, data, n, 1, 2, our_default, peers, same_optimum, partial(with_k, k))
+
+
+def new_rows(method, data, n, d, k):
+    libraries = {"scikit-learn": "sklearn.cluster", "intelex": "sklearnex.cluster"}
+    peers = {name: partial(ask, library, method) for name, library in libraries.items()}
+    job, side = f"k-means, {method}, k {k}", partial(ask, "shoal", method)
+    return Row(job, data, n, d, 2, side, peers, nearly_all_agree, partial(with_models, k))
 
 
 ROWS = [
@@ -96,7 +152,7 @@ ROWS = [
     ),
     *with_variants(default(inputs.blobs, 100_000, 3, 50)),
     *(
-        replace(row, kind="unlike")
+        replace(row, kind="unlike" if row.n > 1000 else "small")
         for row in (
             same_start(inputs.blobs, 100_000, 2, 1000, 2),
             same_start(float32_embeddings, 10_000, 768, 50, 2),
@@ -104,6 +160,24 @@ ROWS = [
             default(inputs.blobs, 100_000, 12, 8),
             default(float32_embeddings, 20_000, 64, 100),
             default(sparse_text, 20_000, 30_000, 20),
+            default(sparse_text, 1000, 30_000, 20),
+            default(inputs.sorted_rows, 1000, 40, 20),
+            default(real.digits, 1797, 64, 10),
+            same_start(inputs.uniform, 300_000, 2, 2, 2),
+            same_start(inputs.slow_spectrum, 1000, 768, 50, 2),
+            one_column(inputs.uniform, 200_000, 8),
+            one_column(inputs.blobs, 1000, 8),
+            new_rows("predict", inputs.blobs, 1000, 12, 8),
+            new_rows("predict", float32_embeddings, 50_000, 64, 100),
+            new_rows("predict", inputs.slow_spectrum, 10_000, 768, 8),
+            new_rows("predict", sparse_text, 20_000, 30_000, 20),
+            new_rows("transform", float32_embeddings, 50_000, 64, 100),
+            new_rows("score", inputs.uniform, 300_000, 2, 2),
         )
     ),
 ]
+if real.IS_PRESENT:
+    ROWS += [
+        replace(same_start(real.housing, 20_640, 9, 20, 2), kind="unlike"),
+        replace(same_start(real.classic3, 3891, 4303, 3, 2, SPARSE_PEERS), kind="unlike"),
+    ]

@@ -5,11 +5,11 @@ from benchmarks import inputs
 from benchmarks.row import Row, with_variants
 
 
-def problem(k, is_given=False):
+def problem(k, metric="euclidean"):
     def prepare(X):
         from scipy.spatial.distance import cdist
 
-        return (cdist(X, X), k, "precomputed") if is_given else (X, k, "euclidean")
+        return cdist(X, X) if metric == "precomputed" else X, k, metric
 
     return prepare
 
@@ -22,7 +22,7 @@ def fasterpam(X, k, metric):
     import kmedoids
     from sklearn.metrics import pairwise_distances
 
-    distances = X if metric == "precomputed" else pairwise_distances(X)
+    distances = X if metric == "precomputed" else pairwise_distances(X, metric=metric)
     return kmedoids.fasterpam(distances, k, random_state=0).loss
 
 
@@ -35,10 +35,22 @@ def row(job, data, n, d, prepare, goal=4, kind="unlike"):
     return Row(job, data, n, d, goal, ours, {"kmedoids": fasterpam}, costs_as_little, prepare, kind)
 
 
+def small(job, data, d, prepare):
+    return row(job, data, 1000, d, prepare, goal=2, kind="small")
+
+
+GIVEN = "precomputed"
 NAMED = row("k-medoids, k 20", inputs.blobs, 10_000, 8, problem(20), kind="named")
 ROWS = [
     *with_variants(NAMED, (inputs.heavy_tails, inputs.uniform, inputs.duplicates)),
     row("k-medoids, k 20", inputs.embeddings, 10_000, 128, problem(20)),
     row("k-medoids, k 500", inputs.blobs, 10_000, 8, problem(500)),
-    row("k-medoids of given distances, k 20", inputs.blobs, 5000, 8, problem(20, True), goal=2),
+    row("k-medoids of given distances, k 20", inputs.blobs, 5000, 8, problem(20, GIVEN), goal=2),
+    row("k-medoids, Jaccard, k 20", inputs.bits, 2600, 256, problem(20, "jaccard"), goal=2),
+    row("k-medoids, cosine, k 20", inputs.slow_spectrum, 5000, 768, problem(20, "cosine"), goal=2),
+    row("k-medoids, cosine, k 20", inputs.sparse_text, 4000, 30_000, problem(20, "cosine"), goal=2),
+    small("k-medoids of given distances, k 100", inputs.blobs, 8, problem(100, GIVEN)),
+    small("k-medoids, k 500", inputs.blobs, 8, problem(500)),
+    small("k-medoids, k 20", inputs.embeddings, 768, problem(20)),
+    small("k-medoids, Manhattan, k 20", inputs.sorted_rows, 40, problem(20, "manhattan")),
 ]

@@ -1,6 +1,7 @@
 """Twenty rounds of EM from the same start."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
@@ -18,6 +19,8 @@ def start(kind, k):
         return X, {
             "n_components": k,
             "covariance_type": kind,
+            # At the default of 1e-6, scikit-learn's float32 covariances come out singular.
+            "reg_covar": 1e-2 if X.dtype == np.float32 else 1e-6,
             "weights_init": np.full(k, 1 / k),
             "means_init": np.random.default_rng(0).choice(distinct, k, replace=False),
             "precisions_init": (shapes.get(kind, np.ones(k)) / X.var()).astype(X.dtype),
@@ -60,4 +63,6 @@ ROWS = [
     *with_variants(row("full", role="named"), (inputs.heavy_tails, inputs.uniform, float32_blobs)),
     *(row(kind) for kind in ("tied", "diag", "spherical")),
     *(row(kind, inputs.embeddings, 20_000, 64, 10) for kind in ("full", "diag")),
+    row("full", inputs.uniform, 50_000, 1, 3),
+    replace(row("diag", inputs.embeddings, 1000, 768, 2, "small"), goal=2),
 ]

@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from shoal.centers.medoids import fit, scan, search, solution
 from shoal.centers.medoids.estimator import KMedoids
 from shoal.centers.medoids.fit import fit_kmedoids
+from shoal.engine import memory
 from shoal.engine.progress import progress
 from tests.cases import ASYMMETRIC_KINDS, KINDS, make_case
 from tests.reference import medoids as reference
@@ -259,6 +260,15 @@ def test_bad_input_is_explained(options, message):
 def test_too_many_rows_for_exact_swaps_are_refused():
     with pytest.raises(ValueError, match='method="sampled"'):
         fit_kmedoids(np.arange(fit.MOST_EXACT_ROWS + 1.0)[:, None], 2)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.ndarray.tolist])
+def test_too_many_distances_are_refused(form, monkeypatch):
+    X = np.arange(50_000.0)[:, None]
+    result = fit_kmedoids(X[:200], 200)
+    monkeypatch.setattr(memory, "available_memory", lambda: 10**6)
+    with pytest.raises(ValueError, match="blocks of rows"):
+        result.transform(form(X))
 
 
 def test_follows_the_estimator_protocol():

@@ -77,8 +77,9 @@ def own_nearest_medoids(medoids: Reference, space: Space) -> tuple[Indexes, Floa
 
 
 def medoid_distances(medoids: Reference, X: Any) -> Floats:
-    if hasattr(X, "shape") and len(X.shape):
-        require_distances(X.shape[0], len(medoids.rows))
+    # Input that is no table gets its own message later.
+    if shape := (len(X),) if isinstance(X, list | tuple) else getattr(X, "shape", ()):
+        require_distances(shape[0], len(medoids.rows))
     if medoids.points is None:
         given = _given_distances(medoids, X)
         return _searched_distances(medoids, X) if given is None else given

@@ -59,11 +59,13 @@ METRICS = {
     "correlation": {},
     "jaccard": {},
 }
+SCALED = ("weighted", "seuclidean", "mahalanobis")
 KINDS = [
     *(f"{form} {metric}" for form in ("narrow", "wide", "sparse") for metric in METRICS),
     "narrow haversine",
     "narrow geographic",
     "narrow canberra",
+    *(f"{form} {name}" for form in ("narrow", "wide") for name in SCALED),
     "narrow callable",
     "mixed gower",
     "given square",
@@ -98,6 +100,8 @@ def make_case(kind, seed, most_rows=400):
     parameters = dict(METRICS.get(metric, {}))
     if metric == "minkowski":
         parameters["p"] = float(rng.choice([0.5, 1.5, 3]))
+    if metric in SCALED:
+        metric, parameters = _scaled_metric(rng, metric, points.shape[1])
     metric = squared_sum if metric == "callable" else metric
     X, queries = points[:n], points[n - 2 :]
     wrap = csr_array if form == "sparse" else np.asarray
@@ -108,6 +112,14 @@ def make_case(kind, seed, most_rows=400):
         wrap(queries),
         distance_matrix(X, metric, queries, **parameters),
     )
+
+
+def _scaled_metric(rng, name, d):
+    scales = 2.0 ** rng.integers(-2, 3, d) * rng.choice([1, 0.3], d) * 10.0 ** rng.integers(-9, 9)
+    if name != "mahalanobis":
+        return ("euclidean", {"w": scales}) if name == "weighted" else (name, {"V": scales})
+    sample = rng.normal(size=(d + 3, d)) * scales
+    return name, {"VI": np.linalg.inv(sample.T @ sample)}
 
 
 def _mixed_case(rng, n):
@@ -143,7 +155,10 @@ def _given_case(rng, n, form):
 def as_graph(distances):
     """A sparse matrix that stores every finite entry, zeros included."""
     cells = np.nonzero(np.isfinite(distances))
-    return csr_array((distances[cells], cells), distances.shape)
+    graph = csr_array((distances[cells], cells), distances.shape)
+    # In each row by distance, as graphs of neighbors come.
+    order = np.lexsort((graph.data, cells[0]))
+    return csr_array((graph.data[order], graph.indices[order], graph.indptr), graph.shape)
 
 
 def tied_radius(rng, distances):

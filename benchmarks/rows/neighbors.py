@@ -29,6 +29,8 @@ CASES = [
     (inputs.uniform, 10_000, 12, "chebyshev", 10),
     (inputs.embeddings, 3000, 12, "minkowski", 10),
     (inputs.embeddings, 4000, 12, "canberra", 10),
+    (inputs.blobs, 10_000, 4, "canberra", 10),
+    (inputs.blobs, 10_000, 4, "mahalanobis", 10),
     (inputs.ratings, 5000, 40, "hamming", 10),
     (inputs.bits, 3000, 512, "jaccard", 10),
     (inputs.blobs, 5000, 3, "precomputed", 10),
@@ -50,6 +52,8 @@ def plain(metric, k, X):
         from scipy.spatial.distance import cdist
 
         X = cdist(X, X)
+    if metric == "mahalanobis":
+        return X, k, {"metric": metric, "metric_params": {"VI": np.linalg.inv(np.cov(X.T))}}
     return X, k, {"metric": metric} | ({"p": 3} if metric == "minkowski" else {})
 
 
@@ -76,7 +80,8 @@ def dbscan_package(X, k, settings):
 
 
 def hdbscan(library, X, k, settings):
-    settings = {"metric": settings["metric"], "metric_params": {"p": 3} if "p" in settings else {}}
+    if "p" in settings:
+        settings = {"metric": settings["metric"], "metric_params": {"p": settings["p"]}}
     model = estimator(library, "HDBSCAN")(max(k, 5), min_samples=k, copy=True, **settings).fit(X)
     if library == "shoal":
         return model.result_.edges.weights
@@ -162,7 +167,7 @@ def rows(data, n, d, metric, k, kind):
         "intelex": not is_sparse and partial(unchecked, lof, "sklearnex.neighbors"),
     }
     yield row("Local outlier factor", partial(lof, "shoal"), peers, same_factors)
-    if k == 10 and metric not in ("haversine", "minkowski", "precomputed"):
+    if k == 10 and metric not in ("haversine", "mahalanobis", "minkowski", "precomputed"):
         peers = {
             "fastcluster": (d == 1 or not (is_plain or is_wide)) and partial(single, "fastcluster"),
             "products and fastcluster": is_wide and partial(unchecked, single_by_products),
@@ -171,7 +176,44 @@ def rows(data, n, d, metric, k, kind):
         yield row("Single linkage", partial(single, "shoal"), peers, same_heights)
 
 
+def as_graph(X):
+    from sklearn.neighbors import kneighbors_graph
+
+    return (
+        kneighbors_graph(X, 25, mode="distance", include_self=True),
+        20,
+        {"metric": "precomputed"},
+    )
+
+
+def with_models(X):
+    from sklearn.neighbors import LocalOutlierFactor
+
+    ours, theirs = (
+        kind(novelty=True, n_jobs=-1) for kind in (shoal.LocalOutlierFactor, LocalOutlierFactor)
+    )
+    return {"shoal": ours.fit(X[::2]), "scikit-learn": theirs.fit(X[::2])}, X[1::2]
+
+
+def novelty(library, models, X):
+    return models[library].score_samples(X)
+
+
+def novelty_row(data, n, d):
+    ours, peers = partial(novelty, "shoal"), {"scikit-learn": partial(novelty, "scikit-learn")}
+    job = "Local outlier factor of new rows"
+    return Row(job, data, n, d, 2, ours, peers, same_factors, with_models, "unlike")
+
+
 ROWS = [
+    Row(
+        "Local outlier factor of a graph",
+        *(inputs.blobs, 100_000, 3, 2, partial(lof, "shoal")),
+        *({"scikit-learn": partial(lof, "sklearn.neighbors")}, same_factors, as_graph, "unlike"),
+    ),
+    novelty_row(inputs.blobs, 100_000, 3),
+    novelty_row(inputs.slow_spectrum, 10_000, 384),
+    novelty_row(inputs.sparse_text, 10_000, 30_000),
     *(row for case in CASES for row in rows(*case, "unlike")),
     *(row for data, _, *rest in CASES for row in rows(data, 1000, *rest, "small")),
 ]

@@ -36,9 +36,10 @@ def make_space(
     data = (as_sparse_points if is_sparse(X) else as_points)(X, min_rows=min_rows)
     formula = metric.formula
     if formula is None or (metric.name == "correlation" and _stays_sparse(data)):
+        from shoal.geometry.scaled import with_tree_if_scaled
         from shoal.geometry.strips.scipy_tiles import SciPySpace
 
-        return SciPySpace(data, metric)
+        return with_tree_if_scaled(SciPySpace(data, metric))
     if formula.code == formulas.JACCARD or _stays_sparse(data):
         if formula.code in (*_BY_PRODUCTS, formulas.JACCARD, formulas.MANHATTAN):
             from shoal.geometry.screen.sparse_space import ScreenedSparseSpace

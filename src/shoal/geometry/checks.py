@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
@@ -55,8 +56,11 @@ def as_points(X: Any, name: str = "X", *, min_rows: int = 1) -> Reals:
     return points
 
 
-def as_sparse_points(X: Any, name: str = "X", *, min_rows: int = 1) -> Any:
-    """A sparse table as float64 CSR with sorted, distinct columns in each row."""
+def as_sparse_points(
+    X: Any, name: str = "X", *, min_rows: int = 1, may_stay: Callable[[Any], bool] | None = None
+) -> Any:
+    """A sparse table as float64 CSR with sorted, distinct columns in each row, unless
+    `may_stay` accepts their order."""
     from scipy.sparse import csr_array
 
     check_table_shape(X.shape, name, min_rows)
@@ -68,7 +72,8 @@ def as_sparse_points(X: Any, name: str = "X", *, min_rows: int = 1) -> Any:
         )
     if not rows.has_canonical_format:
         rows = rows.copy()
-        rows.sum_duplicates()
+        if not (may_stay and may_stay(rows)):
+            rows.sum_duplicates()
     finite = np.isfinite(rows.data)
     if not finite.all():
         entry = int(finite.argmin())

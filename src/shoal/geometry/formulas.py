@@ -1,7 +1,8 @@
 """Exact distances between rows, rounded as `scipy.spatial.distance.cdist` rounds them.
 
-That means float64, columns in order, no fused multiply-add and the root last. The cosine's sums
-run over even and odd columns apart, as SciPy's do. Places use the haversine formula.
+That means float64, columns in order, no fused multiply-add and the root last. The sums of the
+cosine, standardized and Mahalanobis distances run over even and odd columns apart, as SciPy's do.
+Places use the haversine formula.
 """
 
 import math
@@ -16,6 +17,8 @@ from shoal.engine.kernel import helper, inline, kernel
 # Those up to HAMMING fold the gaps in the columns, and so can be computed many pairs at a time.
 EUCLIDEAN, SQUARED_EUCLIDEAN, MANHATTAN, CHEBYSHEV, HAMMING = range(5)
 MINKOWSKI, COSINE, JACCARD, GREAT_CIRCLE = range(5, 9)
+# These are Euclidean after a linear map.
+WEIGHTED, STANDARDIZED, MAHALANOBIS = range(9, 12)
 
 _LANES = 32
 _NO_WIDE_ROWS = frozen(np.empty((0, 0)))
@@ -25,6 +28,7 @@ _NO_NARROW_ROWS = frozen(np.empty((0, 0), np.float32))
 class Formula(NamedTuple):
     code: int
     constant: float  # Minkowski's power, or the sphere's radius
+    factors: Floats = frozen(np.empty(0))  # Weights, variances, or a flat inverse covariance
 
 
 class Rows(NamedTuple):
@@ -115,6 +119,8 @@ def distance(formula: Formula, left: Rows, i: int, right: Rows, j: int) -> float
         return 2 * math.asin(math.sqrt(min(1.0, max(0.0, share)))) * formula.constant
     if code == MINKOWSKI:
         return _minkowski(formula.constant, left, i, right, j)
+    if code >= WEIGHTED:
+        return _scaled(code, formula.factors, left, i, right, j)
     shared = either = 0
     for column in range(width(left)):
         here, there = cell(left, i, column) != 0, cell(right, j, column) != 0
@@ -153,6 +159,33 @@ def _minkowski(power: float, left: Rows, i: int, right: Rows, j: int) -> float:
     for column in range(width(left)):
         total += math.pow(abs(cell(left, i, column) - cell(right, j, column)) / unit, power)
     return unit * math.pow(total, 1 / power)
+
+
+@helper
+def _scaled(code: int, factors: Floats, left: Rows, i: int, right: Rows, j: int) -> float:
+    n_columns, sums = width(left), (0.0, 0.0)
+    for column in range(n_columns):
+        gap = cell(left, i, column) - cell(right, j, column)
+        if code == WEIGHTED:
+            sums = sums[0] + gap * gap * factors[column], 0.0
+            continue
+        term, inner = gap * gap / factors[column], (0.0, 0.0)
+        if code == MAHALANOBIS:
+            for other in range(n_columns):
+                factor = factors[column * n_columns + other]
+                product = (cell(left, i, other) - cell(right, j, other)) * factor
+                inner = _in_turns(inner, product, other, n_columns)
+            term = gap * (inner[0] + inner[1])
+        sums = _in_turns(sums, term, column, n_columns)
+    return math.sqrt(sums[0] + sums[1])
+
+
+@inline
+def _in_turns(sums: Any, term: float, column: int, n_columns: int) -> tuple[float, float]:
+    """Even and odd columns have a sum each, and an unpaired last one comes after both."""
+    if column == n_columns - 1 and column % 2 == 0:
+        return sums[0] + sums[1], term
+    return sums[1], sums[0] + term
 
 
 @inline

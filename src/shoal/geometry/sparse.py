@@ -134,7 +134,7 @@ def _merged_product(left: Lists, i: int, right: Lists, j: int, n_columns: int) -
 
 @helper
 def merged_distance(formula: Formula, left: SparseRows, i: int, right: SparseRows, j: int) -> float:
-    code, power = formula
+    code, power = formula.code, formula.constant
     if code == COSINE:
         product = _merged_product(left.rows, i, right.rows, j, left.n_columns)
         return cosine_distance(product, left.sizes[i], right.sizes[j])

@@ -64,7 +64,7 @@ def _matrix_fault(matrix: Any) -> tuple[int, ...] | None:
 
 
 def _graph_fault(graph: Any) -> tuple[int, ...] | None:
-    size, mirror = graph.shape[0], graph.T.tocsr()
+    size, graph, mirror = graph.shape[0], graph.sorted_indices(), graph.T.tocsr()
     cells, mirrored = (
         np.arange(size).repeat(np.diff(side.indptr)) * size + side.indices
         for side in (graph, mirror)

@@ -56,7 +56,7 @@ def blocks_of(space: Space, order: Indexes) -> Blocks | None:
 
 def packer_of(space: TreeSpace) -> Callable[[Indexes], Blocks]:
     """`blocks_of`, for any number of orders."""
-    code, power = space.formula
+    code, power = space.formula.code, space.formula.constant
     points, unit = space.rows, 1 / space.rows.shape[1] if code == HAMMING else 1.0
     if code == COSINE:
         code, points, unit = SQUARED_EUCLIDEAN, unit_rows(points), 0.5

@@ -1,6 +1,7 @@
 """Maps rows to the coordinates that the tree searches, and proves the gauge's band for them.
 
-Directions and places become unit vectors, and many Euclidean columns are compressed.
+Directions and places become unit vectors, scaled metrics become Euclidean, and many Euclidean
+columns are compressed.
 """
 
 import math
@@ -13,6 +14,7 @@ from shoal.geometry import formulas
 from shoal.geometry.formulas import Formula
 from shoal.geometry.sphere import unit_vectors
 from shoal.geometry.tree.gauge import Gauge
+from shoal.geometry.tree.linear import linear_map
 
 if TYPE_CHECKING:
     from shoal.geometry.tree.compress import Compression
@@ -30,13 +32,19 @@ class Embedding:
         if code == formulas.MINKOWSKI and float(rows.max()) - float(rows.min()) > 1e150:
             raise ValueError("X spans more than 1e150, which this metric cannot search: rescale it")
         shrink, stretch, slack = _band(formula, n_columns)
-        compressed = None
+        compressed, self._map = None, None
+        if code >= formulas.WEIGHTED and (linear := linear_map(formula, n_columns)):
+            self._map = linear, rows[len(rows) // 2].astype(np.float64)
+            rows = self._mapped(rows)
+            shrink, stretch = shrink - linear.error, stretch + linear.error
+            # Weights magnify the gaps that vanish when they are squared.
+            slack = 1e-100 + 2 * linear.error * math.sqrt(n_columns) * float(np.abs(rows).max())
         if is_compressed(rows, formula):
             from shoal.geometry.tree.compress import compress
 
             compressed = compress(rows, code == formulas.COSINE)
         if compressed is None:
-            self.coordinates = self.place(rows)
+            self.coordinates = self._placed(rows)
         else:
             self._compression, self.coordinates, radius = compressed
             n_columns, self.boxed = self.coordinates.shape[1], self._compression.boxed
@@ -49,6 +57,12 @@ class Embedding:
         self.gauge = Gauge(formula, fold, n_columns, exact, shrink, stretch, slack)
 
     def place(self, rows: Reals) -> Reals:
+        return self._placed(self._mapped(rows))
+
+    def _mapped(self, rows: Reals) -> Reals:
+        return rows if self._map is None else self._map[0].apply(rows - self._map[1])
+
+    def _placed(self, rows: Reals) -> Reals:
         if self._compression is not None:
             return self._compression.apply(rows)
         points = np.asarray(rows, np.float64)

@@ -18,10 +18,11 @@ def main():
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--match", default="", help="only rows whose title holds this text")
     parser.add_argument("--limit", type=float, default=90, help="seconds for each side")
+    parser.add_argument("--patience", type=float, default=8, help="for a peer on other inputs")
     options = parser.parse_args()
     print("| Job and input | shoal | Peers | Ratio | Goal | Memory |\n" + "| --- " * 6 + "|")
     verdicts = [
-        race((module, index), row, options.limit)
+        race((module, index), row, options.limit, options.patience)
         for module in options.modules or modules()
         for index, row in enumerate(rows_of(module))
         if row.kind in options.kinds and options.match.lower() in row.title.lower()
@@ -29,7 +30,7 @@ def main():
     return 0 if all(verdicts) else 1
 
 
-def race(place, row, limit):
+def race(place, row, limit, patience):
     """Print the row's line, and say whether shoal's result stood."""
     with tempfile.TemporaryDirectory() as folder:
         # The first arguments warm each side up: imports, compiled code and threads.
@@ -38,6 +39,7 @@ def race(place, row, limit):
         file.write_bytes(pickle.dumps(both))
         del both
         ours = run_side(place, None, file, limit)
+        limit = limit if row.kind == "named" else patience
         peers = {name: run_side(place, name, file, limit) for name in row.peers}
     if not isinstance(ours, Outcome):
         print(f"| {row.title} | {ours} | | | | |", flush=True)

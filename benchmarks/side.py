@@ -6,9 +6,11 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-# Quick calls are repeated for this long, and a slow one is not run three times.
-_STEADY_SECONDS = 0.3
-_SLOW_SECONDS = 5
+# Quick calls are repeated for this long. One slower than this is not run three times.
+_STEADY_SECONDS = 0.15
+_SLOW_SECONDS = {"named": 5, "small": 0.5, "unlike": 0.5, "large": 0.5}
+# Each side is forked from a process that has done nothing but these slow imports.
+_IMPORTS = ["numba", "pandas", "sklearn.cluster", "sklearn.mixture", "sklearnex.cluster"]
 
 
 class Outcome(NamedTuple):
@@ -19,7 +21,8 @@ class Outcome(NamedTuple):
 
 def run_side(place, peer, arguments_file, limit):
     """The outcome, or the reason that there is none. `place` is the row's module and index."""
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(_IMPORTS)
     receiver, sender = context.Pipe(duplex=False)
     child = context.Process(target=_measure, args=(place, peer, arguments_file, sender))
     child.start()
@@ -41,10 +44,8 @@ def _measure(place, peer, arguments_file, sender):
     small, arguments = pickle.loads(Path(arguments_file).read_bytes())
     function(*small)
     before = _reset_peak_memory()
-    times, added, result = [], None, None
-    while (
-        not times or sum(times) < _STEADY_SECONDS or (len(times) < 3 and min(times) < _SLOW_SECONDS)
-    ):
+    times, added, result, slow = [], None, None, _SLOW_SECONDS[row.kind]
+    while not times or sum(times) < _STEADY_SECONDS or (len(times) < 3 and min(times) < slow):
         result = None
         start = time.perf_counter()
         result = function(*arguments)

@@ -1,3 +1,7 @@
+import subprocess
+import sys
+
+import psutil
 import pytest
 
 from shoal.engine import memory
@@ -17,3 +21,17 @@ def test_a_container_limit_counts(tmp_path, monkeypatch):
     limit.write_text("50000000\n")
     with pytest.raises(memory.TooLargeError, match="needs 100 MB"):
         memory.require_memory(1e8, "The job", "use a sample")
+
+
+@pytest.mark.skipif(not hasattr(psutil, "RLIMIT_AS"), reason="needs a cap on address space")
+def test_a_cap_on_address_space_counts():
+    script = """
+import numpy as np, psutil, shoal
+from shoal.engine.memory import available_memory
+process, gower = psutil.Process(), shoal.gower
+process.rlimit(psutil.RLIMIT_AS, (process.memory_info().vms + 2**30, psutil.RLIM_INFINITY))
+assert available_memory() <= 2**30
+gower(np.arange(16_000.0)[:, None])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "TooLargeError: The matrix of 16,000 rows needs 2.0 GB" in done.stderr

@@ -32,6 +32,11 @@ def available_memory() -> int:
         with suppress(OSError, ValueError):
             limit = int(Path(file).read_text(encoding="ascii"))
             available = min(available, max(0, limit - psutil.Process().memory_info().rss))
+    # A cap such as `ulimit -v` counts address space, whether or not it is in use.
+    if hasattr(psutil, "RLIMIT_AS"):
+        process = psutil.Process()
+        if (cap := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+            available = min(available, max(0, cap - process.memory_info().vms))
     return available
 
 

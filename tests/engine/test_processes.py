@@ -75,3 +75,17 @@ def test_the_cache_serves_later_processes_until_an_imported_file_changes(install
     for value, expected in ((1, "1 0"), (1, "1 1"), (22, "22 0")):
         (install / "inner.py").write_text(f"VALUE = {value}\n")
         assert run(script, PYTHONPATH=str(install.parent), NUMBA_CACHE_DIR="") == expected
+
+
+def test_kernels_compiled_before_an_install_became_read_only_are_used(install, tmp_path):
+    (install / "outer.py").write_text(
+        "from shoal.engine.kernel import kernel\n@kernel\ndef value():\n    return 1\n"
+    )
+    script = "from shoal.outer import value; print(value(), len(value.stats.cache_hits))"
+    assert run(script, PYTHONPATH=str(install.parent), NUMBA_CACHE_DIR="") == "1 0"
+    # Permissions do not stop the superuser, so the answer is faked, and Numba sent elsewhere.
+    read_only = "import os; os.access = lambda *_: False; "
+    elsewhere = str(tmp_path / "cache")
+    assert (
+        run(read_only + script, PYTHONPATH=str(install.parent), NUMBA_CACHE_DIR=elsewhere) == "1 1"
+    )

@@ -6,6 +6,7 @@ module imports, directly or not. The cache only saves time: no failure to use it
 """
 
 import hashlib
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -15,7 +16,13 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache, NullCache
+from numba.core.caching import (
+    CompileResultCacheImpl,
+    FunctionCache,
+    IndexDataCacheFile,
+    InTreeCacheLocator,
+    NullCache,
+)
 from numba.core.runtime import rtsys
 
 _SOURCE_ROOT = Path(__file__).parents[2]
@@ -23,7 +30,7 @@ _IMPORT = re.compile(r"^from (shoal[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def cache_for(function: Callable[..., Any], allocates: bool) -> Any:
-    """A disk cache for the kernel, or none where no folder is writable."""
+    """A disk cache for the kernel, or none where its source is not in a file."""
     try:
         return _DiskCache(function, allocates)
     except RuntimeError:
@@ -69,7 +76,18 @@ class _NoCache(NullCache):  # type: ignore[misc]
         _announce_compilation()
 
 
+class _ReadOnlyLocator(InTreeCacheLocator):  # type: ignore[misc]
+    def ensure_cache_path(self) -> None:
+        """The last resort, so it need not be writable."""
+
+
+class _Storage(CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (*CompileResultCacheImpl._locator_classes, _ReadOnlyLocator)
+
+
 class _DiskCache(FunctionCache):  # type: ignore[misc]
+    _impl_class = _Storage
+
     def __init__(self, function: Callable[..., Any], allocates: bool) -> None:
         super().__init__(function)
         self._allocates = allocates
@@ -78,13 +96,19 @@ class _DiskCache(FunctionCache):  # type: ignore[misc]
         # Numba would first import its whole compiler, which finished code does not need.
         if self._allocates:
             rtsys.initialize(context)
-        compiled = None
-        with suppress(OSError):
-            self._cache_file._source_stamp = source_stamp(Path(self._py_func.__code__.co_filename))
-            compiled = self._load_overload(signature, context)
-        if compiled is None:
-            _announce_compilation()
-        return compiled
+        source = Path(self._py_func.__code__.co_filename)
+        # Numba would pass over what `shoal compile` left in an install that is now read-only.
+        # The writable folder comes last, since a new kernel is saved in the last one tried.
+        beside = source.parent / "__pycache__"
+        read_only = [] if os.access(beside, os.W_OK) else [beside]
+        for folder in *read_only, self.cache_path:
+            with suppress(OSError):
+                stamp = source_stamp(source)
+                self._cache_file = IndexDataCacheFile(folder, self._impl.filename_base, stamp)
+                if (compiled := self._load_overload(signature, context)) is not None:
+                    return compiled
+        _announce_compilation()
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(OSError):

@@ -5,7 +5,9 @@ from typing import Any
 
 from numba.extending import overload
 
-_OPTIONS = {"_nrt": False, "forceinline": True, "no_cfunc_wrapper": True}
+from shoal.engine.kernel import HELPER_OPTIONS
+
+_OPTIONS = {**HELPER_OPTIONS, "forceinline": True, "no_cfunc_wrapper": True}
 
 
 def by_type(helpers: Mapping[type, Any]) -> Callable[..., Any]:

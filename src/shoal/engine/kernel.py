@@ -11,8 +11,10 @@ from typing import Any, TypeVar, cast
 import numba
 
 from shoal.engine.cache import cache_for
+from shoal.engine.pipelines import HelperPipeline, KernelPipeline
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+HELPER_OPTIONS = {"_nrt": False, "no_cpython_wrapper": True, "pipeline_class": HelperPipeline}
 
 
 def kernel(function: Function) -> Function:
@@ -32,21 +34,19 @@ def allocating_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call."""
-    return cast(Function, _compiled(function, _nrt=False, no_cpython_wrapper=True))
+    return cast(Function, _compiled(function, **HELPER_OPTIONS))
 
 
 def inline(function: Function) -> Function:
     """A `helper` that is always expanded in its caller: for hot loops, and to pass vectors."""
-    return cast(
-        Function, _compiled(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
-    )
+    return cast(Function, _compiled(function, **HELPER_OPTIONS, forceinline=True))
 
 
-def _compiled(function: Callable[..., Any], **options: bool) -> Any:
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
     return numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
 
 
 def _cached(function: Function, allocates: bool) -> Function:
-    dispatcher = _compiled(function, nogil=True, _nrt=allocates)
+    dispatcher = _compiled(function, nogil=True, _nrt=allocates, pipeline_class=KernelPipeline)
     dispatcher._cache = cache_for(function, allocates)
     return cast(Function, dispatcher)

@@ -59,7 +59,7 @@ METRICS = {
     "correlation": {},
     "jaccard": {},
 }
-SCALED = ("weighted", "seuclidean", "mahalanobis")
+SCALED = ("weighted", "standardized", "mahalanobis")
 KINDS = [
     *(f"{form} {metric}" for form in ("narrow", "wide", "sparse") for metric in METRICS),
     "narrow haversine",
@@ -117,7 +117,7 @@ def make_case(kind, seed, most_rows=400):
 def _scaled_metric(rng, name, d):
     scales = 2.0 ** rng.integers(-2, 3, d) * rng.choice([1, 0.3], d) * 10.0 ** rng.integers(-9, 9)
     if name != "mahalanobis":
-        return ("euclidean", {"w": scales}) if name == "weighted" else (name, {"V": scales})
+        return ("euclidean", {"w": scales}) if name == "weighted" else ("seuclidean", {"V": scales})
     sample = rng.normal(size=(d + 3, d)) * scales
     return name, {"VI": np.linalg.inv(sample.T @ sample)}
 

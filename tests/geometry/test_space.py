@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.sparse import csr_array
 
 from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
@@ -38,6 +39,7 @@ def test_tiles_have_the_bits_of_cdist(cases):
     for case, space, rng in cases:
         rows, columns = rng.integers(space.size, size=7), rng.integers(space.size, size=90)
         assert_array_equal(space.tile(rows, columns), case.distances[np.ix_(rows, columns)])
+        assert space.quick_tile(rows, columns) == pytest.approx(space.tile(rows, columns), 1e-11, 0)
 
 
 def test_counts_and_components(cases):
@@ -145,6 +147,20 @@ def test_many_rows_are_turned_to_all_or_some_principal_axes(metric, d, monkeypat
     assert_array_equal(space.count_within(radius), (distances <= radius).sum(axis=1))
     nearest = np.sort(distance_matrix(X, metric, queries))[:, :3]
     assert_array_equal(space.nearest(3, queries=queries).distances, nearest)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine", "hamming"])
+def test_hashed_columns_give_the_distances_of_a_few(metric):
+    rng = np.random.default_rng(0)
+    X = rng.integers(1, 3, (90, 40)) * (rng.random((90, 40)) < 0.2)
+    X[:, 0], X[:80, 30:] = 1, 0
+    few = csr_array(X)
+    hashed = csr_array((few.data, few.indices * 2**24, few.indptr), (90, 40 * 2**24))
+    space, some = make_space(hashed[:80], metric), np.arange(80)
+    share = 2.0**-24 if metric == "hamming" else 1
+    assert space.quick_tile(some, some) == pytest.approx(share * distance_matrix(X[:80], metric))
+    nearest = share * np.sort(distance_matrix(X[:80], metric, X[80:]))[:, :3]
+    assert space.nearest(3, queries=hashed[80:]).distances == pytest.approx(nearest)
 
 
 def test_metrics_on_sets_read_counts_as_members():

@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist, pdist, squareform
 
 from shoal import metrics
 from shoal.geometry.backings import make_space
-from shoal.metrics.runs import padded_tiles, run_tiles
+from shoal.metrics.runs import run_tiles
 
 pytestmark = [
     pytest.mark.twin,
@@ -19,7 +19,7 @@ def test_runs_of_wide_rows_have_cdists_distances(metric, scale):
     rng = np.random.default_rng(0)
     X, order = scale * rng.normal(3, size=(150, 45)), rng.permutation(150)[:131]
     space = make_space(X, metric)
-    tile = run_tiles(space, padded_tiles(space))(order)
+    tile = run_tiles(space, space.quick_tile)(order)
     for rows, columns in [(range(131), range(131)), (range(30, 70), range(33, 34))]:
         expected = cdist(X[order[rows]], X[order[columns]], metric)
         found = tile(np.array(rows), np.array(columns))

@@ -1,4 +1,4 @@
-"""Loads of fewer elements than a vector has lanes, for the ends of rows."""
+"""Loads and stores of fewer elements than a vector has lanes, for the ends of rows."""
 
 from typing import Any
 
@@ -30,3 +30,22 @@ def load_lanes(typing_context: Any, array: Any, index: Any, mask: Any, otherwise
         return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), operands)
 
     return otherwise(array, types.int64, types.int64, otherwise), emit
+
+
+@intrinsic
+def store_lanes(typing_context: Any, array: Any, index: Any, mask: Any, vector: Any) -> Any:
+    """As `simd.store` in the lanes of the bit set, which must include the first."""
+    if array.layout != "C" or array.dtype != vector.dtype or not array.mutable:
+        return None
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        first = element_pointer(context, builder, array, args[0], args[1])
+        flags = ir.VectorType(ir.IntType(1), vector.lanes)
+        lanes = builder.bitcast(builder.trunc(args[2], ir.IntType(vector.lanes)), flags)
+        target, alignment = builder.bitcast(first, args[3].type.as_pointer()), ir.IntType(32)(1)
+        shape = ir.FunctionType(ir.VoidType(), [args[3].type, target.type, alignment.type, flags])
+        name = f"llvm.masked.store.{vector.suffix}.p0"
+        store = cgutils.get_or_insert_function(builder.module, shape, name)
+        builder.call(store, (args[3], target, alignment, lanes))
+
+    return types.void(array, types.int64, types.int64, vector), emit

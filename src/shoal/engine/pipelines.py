@@ -30,6 +30,8 @@ class HelperPipeline(Compiler):  # type: ignore[misc]
 
 
 class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
+    _final_module: Any
+
     def _optimize_final_module(self) -> None:
         """The kernel optimizes all that it links."""
 

@@ -1,24 +1,17 @@
 """All the distances from new points to the points of a space."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from shoal.engine.arrays import Floats
 from shoal.engine.pool import parallel
-from shoal.geometry.checks import as_queries, densified
 from shoal.geometry.formulas import distance_tile
 from shoal.geometry.space import Space
-from shoal.geometry.strips.source import Source
 from shoal.geometry.strips.space import StripSpace
 from shoal.geometry.tree.space import TreeSpace
 
 _LANES, _TILE_CELLS = 32, 2**18
-
-
-def source_between(queries: Any, space: StripSpace) -> Source:
-    return space._source_for(queries)
 
 
 def distances_between(queries: Any, space: Space) -> Floats:
@@ -26,18 +19,11 @@ def distances_between(queries: Any, space: Space) -> Floats:
     if isinstance(space, TreeSpace):
         return _dense_distances(queries, space)
     assert isinstance(space, StripSpace)
-    source = source_between(queries, space)
-    distances = np.empty((source.n_rows, space.size))
-
-    def store(strip: Any, rows: Any, part: slice) -> None:
-        distances[part] = strip.distances.reshape(len(rows), -1)
-
-    source.each_strip(np.arange(source.n_rows), math.inf, store, "measuring")
-    return distances
+    return space.source_for(queries).matrix(space.size)
 
 
 def _dense_distances(queries: Any, space: TreeSpace) -> Floats:
-    rows = space.metric.prepare(densified(as_queries(queries, space.data.shape[1])))
+    rows = space.rows_of(queries)
     distances, own = np.empty((len(rows), space.size)), np.arange(space.size)
     height = _LANES * (_TILE_CELLS // (_LANES * space.size * (rows.shape[1] + 4)) + 1)
 

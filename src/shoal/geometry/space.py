@@ -69,6 +69,10 @@ class Space(ABC):
     def tile(self, rows: Indexes, columns: Indexes) -> Floats:
         """The distances from some points to others, computed on the calling thread."""
 
+    def quick_tile(self, rows: Indexes, columns: Indexes) -> Floats:
+        """`tile` for work on every pair. It may be off in the last digits, and not contiguous."""
+        return self.tile(rows, columns)
+
     @abstractmethod
     def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
         """The ends and weights of the edges of `spanning.spanning_tree`, in any order."""

@@ -27,6 +27,8 @@ from shoal.geometry.formulas import (
 )
 from shoal.geometry.metric import refuse_directionless
 
+_FEW_COLUMNS = 2**17
+
 
 class Lists(NamedTuple):
     """Compressed rows, or compressed columns."""
@@ -63,6 +65,23 @@ def sparse_rows_of(data: Any, formula: Formula) -> SparseRows:
     side = SparseRows(rows, np.empty(matrix.shape[0]), matrix.shape[1])
     _measure_rows(formula.code, side)
     return side
+
+
+def numbered_columns(points: SparseRows, *others: SparseRows) -> tuple[int, list[Integers]]:
+    """A number of columns that a table can hold, and each side's entries by those.
+
+    Hashed features may have far more columns than entries. Then only those of `points` keep a
+    number of their own, and all others share the last.
+    """
+    sides = [side.rows.indexes for side in (points, *others)]
+    if points.n_columns <= _FEW_COLUMNS + sum(map(len, sides)):
+        return points.n_columns, sides
+    used = np.unique(sides[0])
+    places = [np.searchsorted(used, side) for side in sides]
+    return len(used) + 1, [
+        frozen(np.where(np.append(used, -1)[at] == side, at, len(used)), np.int32)
+        for at, side in zip(places, sides, strict=True)
+    ]
 
 
 @kernel

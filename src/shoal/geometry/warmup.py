@@ -47,6 +47,7 @@ def exercise() -> None:
     for space in [*spaces, make_space(many[:, :2])]:
         everyone = np.ones(space.size, bool)
         space.tile(some, some)
+        space.quick_tile(some, some)
         space.components(0.02, everyone)
         space.count_within(0.01)
         space.components(0.01, everyone)

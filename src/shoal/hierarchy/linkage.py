@@ -130,10 +130,6 @@ def _link_points(forest: Forest, space: Space) -> None:
         # Where the tree pruned well, the chain's front is likely to stay small.
         if count_clusters(forest) < 0.75 * n_distinct and not rest_fits():
             merge_by_chain(forest, space, until_full=True)
-    else:
-        from shoal.hierarchy.sparse_tiles import with_quick_tiles
-
-        space = with_quick_tiles(space)
     if forest.method < WARD and not rest_fits():
         merge_in_rounds(forest, space)
     (merge_on_triangle if forest.method >= WARD or rest_fits() else merge_by_chain)(forest, space)

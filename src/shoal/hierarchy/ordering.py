@@ -43,7 +43,7 @@ def with_optimal_order(matrix: Floats, space: Space) -> Floats:
 
     def measure(first: int, last: int) -> None:
         for top in range(first * _ROWS, last * _ROWS, _ROWS):
-            distances[top : top + _ROWS] = space.tile(leaves[top : top + _ROWS], leaves)
+            distances[top : top + _ROWS] = space.quick_tile(leaves[top : top + _ROWS], leaves)
 
     with threads_for(space.metric):
         parallel(measure, -(-size // _ROWS), grain=4, stage="measuring")

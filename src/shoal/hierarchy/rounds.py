@@ -21,7 +21,7 @@ from shoal.hierarchy.budget import most_that_fit
 from shoal.hierarchy.forest import Forest, count_clusters, merge
 from shoal.hierarchy.listed import list_neighbors, settle
 from shoal.hierarchy.methods import overflow_error
-from shoal.metrics.runs import Tile, padded_tiles, run_tiles
+from shoal.metrics.runs import Tile, run_tiles
 
 # Only the clusters with the lowest bounds are kept up to date: this many for each recent merge.
 _WATCHED_PER_MERGE = 8
@@ -36,7 +36,7 @@ def merge_in_rounds(forest: Forest, space: Space) -> None:
     """Stops early if merges cost too much, as when one cluster takes in the others in turn."""
     partners, bounds = np.full(space.size, -1), np.zeros(space.size)
     lists = list_neighbors(space, Group.of(forest, np.flatnonzero(forest.masses)))
-    tile_among = run_tiles(space, padded_tiles(space))
+    tile_among = run_tiles(space, space.quick_tile)
     merges, credit = space.size, float(space.size)
     while credit > 0 and (excess := count_clusters(forest) - most_that_fit(space.size)) > 0:
         clusters, cost = np.flatnonzero(forest.masses), 0

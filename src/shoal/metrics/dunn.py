@@ -18,7 +18,7 @@ from shoal.geometry.metric import Metric, MetricName
 from shoal.geometry.space import Space
 from shoal.metrics.gaps import gaps_to_others
 from shoal.metrics.grouping import Noise, group_rows, require_rivals
-from shoal.metrics.runs import Tile, is_wide, padded_tiles, run_tiles
+from shoal.metrics.runs import Tile, is_wide, run_tiles
 from shoal.metrics.spaces import largest_zero, symmetric_space
 
 _TRUE_METRICS = (
@@ -52,7 +52,7 @@ def dunn_score(
         gap = float(gaps_to_others(space, grouping.order, grouping.clusters).min())
         if not gap:
             return 0.0
-        diameter, tile_among = 0.0, run_tiles(space, padded_tiles(space))
+        diameter, tile_among = 0.0, run_tiles(space, space.quick_tile)
         with threads_for(space.metric):
             for cluster in np.flatnonzero(grouping.sizes > 1):
                 diameter = _widened(diameter, space, tile_among, grouping.members(int(cluster)))

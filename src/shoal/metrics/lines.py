@@ -56,7 +56,7 @@ class LineSource:
             return Lines(self.blocks, values.ravel(), first, low & -BLOCK, values.shape[1])
         if not self.is_fetched:
             return Lines(self.blocks, np.zeros(high - low + 3 * BLOCK), 0, 0, 0)
-        tile = self._space.tile(self._order[first:last], self._order[low:high])
+        tile = self._space.quick_tile(self._order[first:last], self._order[low:high])
         return Lines(self.blocks, np.append(tile, np.zeros(BLOCK)), first, low, high - low)
 
 

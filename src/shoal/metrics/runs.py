@@ -31,16 +31,6 @@ def is_wide(space: Space) -> bool:
     )
 
 
-def padded_tiles(space: Space) -> Tile:
-    """`Space.tile`, which for dense rows would compute leftover columns one at a time."""
-
-    def tile(rows: Indexes, columns: Indexes) -> Floats:
-        padded = np.concatenate([columns, columns[-1:].repeat(-len(columns) % BLOCK)])
-        return space.tile(rows, padded)[:, : len(columns)]
-
-    return tile if isinstance(space, TreeSpace) else space.tile
-
-
 def run_tiles(space: Space | None, otherwise: Tile) -> Callable[[Indexes], Tile]:
     """For any order of rows, a tile of runs of positions in it. `otherwise` is a tile of rows."""
     pack = packer_of(space) if isinstance(space, TreeSpace) and is_wide(space) else None

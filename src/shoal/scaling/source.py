@@ -26,7 +26,7 @@ from shoal.geometry.metric import Metric, MetricName, resolve_metric
 from shoal.geometry.reference import Reference
 from shoal.geometry.space import Space
 from shoal.geometry.symmetry import require_symmetric
-from shoal.metrics.runs import Tile, padded_tiles
+from shoal.metrics.runs import Tile
 from shoal.scaling.given import GivenMatrix, Names, checked_names, describe_pair, refuse_unusable
 
 _BLOCK_CELLS = 2**17
@@ -44,7 +44,7 @@ class Source:
 
     @classmethod
     def of(cls, space: Space, names: Names = None) -> "Source":
-        measure = padded_tiles(space)
+        measure = space.quick_tile
 
         def tile(rows: Indexes, columns: Indexes) -> Floats:
             distances = measure(rows, columns)

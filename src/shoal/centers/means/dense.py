@@ -23,7 +23,7 @@ from shoal.centers.means.tiles import costs_at_rows
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Integers, Reals, frozen
 from shoal.engine.kernel import kernel
-from shoal.engine.partial_store import store_lanes
+from shoal.engine.partial import store_lanes
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import first_bits
 from shoal.geometry.formulas import Rows, as_rows, width

@@ -19,7 +19,7 @@ from shoal.centers.means.cells import (
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Reals, aligned_empty
 from shoal.engine.kernel import inline, kernel
-from shoal.engine.partial_store import store_lanes
+from shoal.engine.partial import store_lanes
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import first_bits, peek
 from shoal.geometry.formulas import Rows, as_rows, width

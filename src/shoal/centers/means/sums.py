@@ -15,7 +15,7 @@ from shoal.centers.means.sparse import SparsePoints, Stored
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Integers, aligned_empty
 from shoal.engine.kernel import inline, kernel
-from shoal.engine.partial_store import store_lanes
+from shoal.engine.partial import store_lanes
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import first_bits, lowest_bit, peek, scratch, without_lowest
 from shoal.engine.threads import thread_count

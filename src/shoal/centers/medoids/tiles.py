@@ -4,8 +4,6 @@ They steer the search only, and may differ from `cdist`'s in the twelfth digit. 
 ones, which only rank candidates, may differ in the fifth.
 """
 
-import math
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -20,13 +18,10 @@ from shoal.engine.blas import serial_blas
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import scratch
-from shoal.geometry.between import source_between
 from shoal.geometry.callables import threads_for
 from shoal.geometry.checks import is_sparse
 from shoal.geometry.formulas import Rows, as_rows, cell
 from shoal.geometry.space import Space
-from shoal.geometry.strips.source import ROUGHLY
-from shoal.geometry.strips.sparse_rows import SparseSpace
 from shoal.geometry.tree.space import TreeSpace
 from shoal.metrics.blocks import BLOCK, BLOCK_PAIRS, Blocks, blocks_of, fill_square
 
@@ -146,8 +141,6 @@ def _by_lookup(space: Space, rows: Indexes, columns: Indexes) -> Fill:
 
 def _lookup_for(space: Space, rows: Indexes) -> Callable[[slice, Indexes, Floats], None]:
     """A function that writes the distances from a run of the rows into a tile's first columns."""
-    if isinstance(space, SparseSpace):
-        return _by_shared_columns(space, rows)
     matrix = space.data
     is_matrix = space.metric.name == "precomputed" and not is_sparse(matrix) and matrix.ndim == 2
     is_plain = is_matrix and matrix.flags.c_contiguous and matrix.dtype in (np.float32, np.float64)
@@ -159,28 +152,7 @@ def _lookup_for(space: Space, rows: Indexes) -> Callable[[slice, Indexes, Floats
         elif is_matrix and (isinstance(down, slice) or isinstance(across, slice)):
             tile[:, : len(columns)] = matrix[down, across]
         else:
-            tile[:, : len(columns)] = space.tile(rows[lines], columns)
-
-    return look_up
-
-
-def _by_shared_columns(
-    space: SparseSpace, rows: Indexes
-) -> Callable[[slice, Indexes, Floats], None]:
-    """Each thread keeps the inverted index of the candidates that it was last asked for."""
-    held, formula = threading.local(), space.metric.formula
-    assert formula is not None
-
-    def look_up(lines: slice, columns: Indexes, tile: Floats) -> None:
-        if len(columns) == space.size and isinstance(run_of(columns), slice):
-            source, some = space.own, rows[lines]
-        else:
-            if getattr(held, "first", None) != columns[0]:
-                candidates = SparseSpace(space.data[columns], space.metric, formula)
-                held.first, held.source = columns[0], source_between(space.data[rows], candidates)
-            source, some = held.source, np.arange(len(rows))[lines]
-        strip = source.strip(frozen(some), math.inf, ROUGHLY)
-        tile[:, : len(columns)] = strip.distances.reshape(len(some), -1)
+            tile[:, : len(columns)] = space.quick_tile(rows[lines], columns)
 
     return look_up
 

@@ -44,7 +44,7 @@ def gower(
         'pass metric="gower" to the method instead, which needs no matrix',
     )
     with threads(n_jobs):
-        return space.own.matrix()
+        return space.own.matrix(space.size)
 
 
 class _Rules(NamedTuple):
@@ -66,7 +66,7 @@ class GowerSpace(StripSpace):
     def tile(self, rows: Indexes, columns: Indexes) -> Floats:
         return self._tiles.tile(rows, columns)
 
-    def _source_for(self, queries: Any) -> Source:
+    def source_for(self, queries: Any) -> Source:
         table = coded(read_columns(queries), self._described, hasattr(queries, "columns"))
         return _Tiles(measured(table, self._described), self._values, self._described)
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from shoal.geometry.screen.layout import Screen
+from shoal.geometry.screen.layout import PANEL, Screen
 from shoal.geometry.screen.space import Screened
 from shoal.geometry.screen.spread import screen_of_sparse
 from shoal.geometry.strips.sparse_rows import SparseSpace
@@ -10,7 +10,8 @@ from shoal.geometry.strips.sparse_rows import SparseSpace
 
 class ScreenedSparseSpace(Screened, SparseSpace):
     def screen_for(self, radius: float, k: int = 0, walks: float = 1) -> Screen | None:
-        return self._screen
+        # Spreading a panel pays only if many rows then meet it.
+        return self._screen if self.size > PANEL else None
 
     @cached_property
     def _screen(self) -> Screen | None:

@@ -10,9 +10,9 @@ from shoal.engine.kernel import helper
 from shoal.engine.scalar import peek
 from shoal.geometry.formulas import COSINE, EUCLIDEAN, JACCARD, MANHATTAN, Formula
 from shoal.geometry.screen.band import LARGEST_SIZE, band_of
-from shoal.geometry.screen.block import Block, gaps_from, new_block, shared_sums, spread_rows
 from shoal.geometry.screen.layout import PANEL, Screen
 from shoal.geometry.sparse import Lists, SparseRows, merged_distance
+from shoal.geometry.sparse_block import Block, gaps_from, new_block, shared_sums, spread_rows
 
 # A panel looks its lines up in a table with an entry for every column.
 _MOST_COLUMNS = 2**24

@@ -56,7 +56,7 @@ class GivenSpace(StripSpace):
         tile[rows[:, None] == columns] = 0
         return tile
 
-    def _source_for(self, queries: Any) -> Source:
+    def source_for(self, queries: Any) -> Source:
         return _query_source(queries, self.size)
 
 

@@ -50,7 +50,7 @@ def prim_visits(source: Source, cores: Floats, is_mutual: bool, radius: float) -
     frontier.keys[:size] = frontier.block_minima[: ((size - 1) >> block_bits) + 1] = math.inf
     visits, whole = new_visits(size), source.whole()
     if whole is None and size <= _WHOLE_ROWS and not source.has_estimates:
-        whole = dense_strip(source.matrix(radius))
+        whole = dense_strip(source.matrix(size, radius))
     stride = 1 if whole is None else _ENTRIES_BETWEEN_REPORTS // source.row_entries + 1
     visits.order[0], limits = 0, frontier.keys[:size]
     for step in range(0, size, stride):

@@ -28,7 +28,7 @@ class SciPySpace(StripSpace):
     def tile(self, rows: Indexes, columns: Indexes) -> Floats:
         return self._tiles.tile(rows, columns)
 
-    def _source_for(self, queries: Any) -> Source:
+    def source_for(self, queries: Any) -> Source:
         return _Tiles(as_queries(queries, self.data.shape[1]), self.data, self.metric, own=False)
 
 

@@ -68,9 +68,9 @@ class Source(ABC):
         """The upper triangle, if it lies in memory as float64."""
         return None
 
-    def matrix(self, radius: float = math.inf) -> Floats:
+    def matrix(self, n_columns: int, radius: float = math.inf) -> Floats:
         """All the strips of a dense source, computed on all threads."""
-        matrix = np.empty((self.n_rows, self.n_rows))
+        matrix = np.empty((self.n_rows, n_columns))
 
         def store(strip: Strip, rows: Indexes, part: slice) -> None:
             matrix[part] = strip.distances.reshape(len(rows), -1)

@@ -29,7 +29,7 @@ class StripSpace(Space):
     _kept: tuple[float, Source] | None = None
 
     @abstractmethod
-    def _source_for(self, queries: Any) -> Source:
+    def source_for(self, queries: Any) -> Source:
         """Check new points, and give their distances to the space's."""
 
     @property
@@ -79,7 +79,7 @@ class StripSpace(Space):
         last_only: bool = False,
     ) -> Neighbors:
         source = self.own if self.own.has_estimates else self._source_within(radius)
-        source = source if queries is None else self._source_for(queries)
+        source = source if queries is None else self.source_for(queries)
         rows = np.arange(source.n_rows) if rows is None else rows
         members = np.ones(self.size, bool) if members is None else members
         return source.nearest(k, rows, queries is None, members, radius, ranks, last_only)

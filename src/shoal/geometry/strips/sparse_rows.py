@@ -6,13 +6,14 @@ pairs that those leave open are recomputed by merging the two rows.
 """
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from shoal.engine.arrays import Floats, Indexes, frozen
+from shoal.engine.arrays import Floats, Indexes, Integers, frozen
 from shoal.engine.kernel import inline, kernel
 from shoal.geometry import heap
 from shoal.geometry.checks import as_queries
@@ -31,7 +32,15 @@ from shoal.geometry.formulas import (
 )
 from shoal.geometry.heap import NO_RANKS, Heaps, new_heaps
 from shoal.geometry.metric import Metric
-from shoal.geometry.sparse import Lists, SparseRows, lists_of, merged_distance, sparse_rows_of
+from shoal.geometry.sparse import (
+    Lists,
+    SparseRows,
+    lists_of,
+    merged_distance,
+    numbered_columns,
+    sparse_rows_of,
+)
+from shoal.geometry.sparse_tiles import QuickTiles
 from shoal.geometry.strips.scan import Strip, dense_strip
 from shoal.geometry.strips.source import EXACTLY, ROUGHLY, SIDES_ONLY, Source
 from shoal.geometry.strips.space import StripSpace
@@ -64,10 +73,18 @@ class SparseSpace(StripSpace):
         _merge_tile(self.formula, self.rows, frozen(rows), frozen(columns), tile)
         return tile
 
+    def quick_tile(self, rows: Indexes, columns: Indexes) -> Floats:
+        return self._quick_tiles(rows, columns)
+
+    @cached_property
+    def _quick_tiles(self) -> Callable[[Indexes, Indexes], Floats]:
+        is_summed = self.formula.code not in (CHEBYSHEV, MINKOWSKI)
+        return QuickTiles(self.formula, self.rows) if is_summed else self.tile
+
     def rows_of(self, queries: Any) -> SparseRows:
         return sparse_rows_of(as_queries(queries, self.data.shape[1]), self.formula)
 
-    def _source_for(self, queries: Any) -> Source:
+    def source_for(self, queries: Any) -> Source:
         return _Postings(self.formula, self.rows_of(queries), self.rows)
 
 
@@ -76,13 +93,10 @@ class _Postings(Source):
         self._formula, self._queries, self._points = formula, queries, points
         self.n_rows, self.row_entries = len(queries.sizes), len(points.sizes)
         self.has_estimates = formula.code not in (COSINE, HAMMING, JACCARD)
-        starts, indexes, values = points.rows
-        # Hashed features may have far more columns than entries, so only used ones get a list.
-        used, indexes = np.unique(indexes, return_inverse=True)
-        shape = (self.row_entries, len(used) + 1)
+        starts, _, values = points.rows
+        n_columns, (indexes, self._lists) = numbered_columns(points, queries)
+        shape = (self.row_entries, n_columns)
         self._postings = lists_of(csr_array((values, indexes, starts), shape).tocsc())
-        lists = np.searchsorted(used, queries.rows.indexes)
-        self._lists = np.where(np.append(used, -1)[lists] == queries.rows.indexes, lists, len(used))
 
     def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
         return self._strip(rows, _Need(radius, k, np.empty(0), NO_RANKS))
@@ -103,7 +117,7 @@ def _fill_strip(
     queries: SparseRows,
     points: SparseRows,
     postings: Lists,
-    lists: Indexes,
+    lists: Integers,
     rows: Indexes,
     need: _Need,
     heaps: Heaps,
@@ -171,7 +185,7 @@ def _sum_shared(
     queries: SparseRows,
     row: int,
     postings: Lists,
-    lists: Indexes,
+    lists: Integers,
     shared: Floats,
     odd: Floats,
 ) -> None:

@@ -24,7 +24,7 @@ from shoal.geometry.tree.build import build_tree
 from shoal.geometry.tree.count import count_leaves
 from shoal.geometry.tree.embedding import Embedding, is_compressed
 from shoal.geometry.tree.gauge import Gauge, reach_of
-from shoal.geometry.tree.layout import LEAF_SIZE, LEFT, START, STOP, Batches, Tree
+from shoal.geometry.tree.layout import LANES, LEAF_SIZE, LEFT, START, STOP, Batches, Tree
 from shoal.geometry.tree.nearest import Search, mark_members, search_batches
 from shoal.geometry.tree.ordering import tree_visits
 from shoal.geometry.visits import Visits
@@ -126,6 +126,11 @@ class TreeSpace(Space):
         if self.formula.code == formulas.COSINE:
             tile[rows[:, None] == columns] = 0
         return tile
+
+    def quick_tile(self, rows: Indexes, columns: Indexes) -> Floats:
+        # Leftover columns would be computed one at a time.
+        padded = np.concatenate([columns, columns[-1:].repeat(-len(columns) % LANES)])
+        return self.tile(rows, padded)[:, : len(columns)]
 
     def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
         if self.formula.code <= formulas.HAMMING and are_few(self.rows):

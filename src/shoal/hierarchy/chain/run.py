@@ -34,7 +34,6 @@ from shoal.hierarchy.chain.table import (
 from shoal.hierarchy.forest import Forest, count_clusters, members_of
 from shoal.hierarchy.least import whole_vectors
 from shoal.hierarchy.methods import overflow_error
-from shoal.metrics.runs import padded_tiles
 
 _FEWEST_ROWS = 64
 _BATCH = 128
@@ -126,7 +125,7 @@ def _open(table: Table, forest: Forest, space: Space, batch: Indexes, slots: Ind
     closed, others = (table.slots == CLOSED).nonzero()[0], (table.slots >= 0).nonzero()[0]
     table.slots[batch] = slots
     down, across = (Group.of(forest, table.clusters[side]) for side in (batch, closed))
-    strips, tile = across.runs(STRIP), padded_tiles(space)
+    strips, tile = across.runs(STRIP), space.quick_tile
 
     def fill(start: int, stop: int) -> None:
         for first, last in strips[start:stop]:

@@ -29,7 +29,7 @@ from shoal.hierarchy.forest import Forest, count_clusters, merge
 from shoal.hierarchy.least import LANES, least
 from shoal.hierarchy.methods import WARD, overflow_error, title
 from shoal.hierarchy.update import combined
-from shoal.metrics.runs import padded_tiles, run_tiles
+from shoal.metrics.runs import run_tiles
 
 _ENTRIES_BETWEEN_REPORTS = 2**24
 _AHEAD = 24
@@ -96,7 +96,7 @@ def _central_first(space: Space, clusters: Indexes) -> Indexes:
         return clusters
     landmarks = clusters[:: len(clusters) // _LANDMARKS + 1]
     with np.errstate(over="ignore"):
-        remoteness = padded_tiles(space)(landmarks, clusters).sum(axis=0)
+        remoteness = space.quick_tile(landmarks, clusters).sum(axis=0)
     return clusters[np.argsort(remoteness, kind="stable")]
 
 
@@ -113,7 +113,7 @@ def _copy_rows(start: int, stop: int, triangle: _Triangle, method: int, given: A
 
 def _measure(triangle: _Triangle, forest: Forest, space: Space) -> None:
     group = Group.of(forest, triangle.clusters)
-    tile = run_tiles(space, padded_tiles(space))(group.members)
+    tile = run_tiles(space, space.quick_tile)(group.members)
     group = group.by_position()
     # A band's own pairs are measured twice, which a slow function cannot afford.
     bands = group.runs(4 if callable(space.metric.name) else BAND)

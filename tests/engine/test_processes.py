@@ -89,3 +89,18 @@ def test_kernels_compiled_before_an_install_became_read_only_are_used(install, t
     assert (
         run(read_only + script, PYTHONPATH=str(install.parent), NUMBA_CACHE_DIR=elsewhere) == "1 1"
     )
+
+
+def test_a_cache_from_another_release_or_cut_short_is_replaced(install):
+    script = "from shoal.outer import run, value; print(run(), len(value.stats.cache_hits))"
+    for name, expected in (("Old", "1 0"), ("New", "1 0"), ("New", "1 1"), ("New", "1 0")):
+        (install / "outer.py").write_text(
+            "from collections import namedtuple\nfrom shoal.engine.kernel import kernel\n"
+            f"{name} = namedtuple('{name}', 'x')\n"
+            "@kernel\ndef value(pair):\n    return pair.x\n"
+            f"def run():\n    return value({name}(1))\n"
+        )
+        variables = {"PYTHONPATH": str(install.parent), "PYTHONDONTWRITEBYTECODE": "1"}
+        assert run(script, NUMBA_CACHE_DIR="", **variables) == expected
+        for file in install.rglob("*.nbc") if expected == "1 1" else ():
+            file.write_bytes(file.read_bytes()[:99])

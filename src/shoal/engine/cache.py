@@ -85,6 +85,14 @@ class _Storage(CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (*CompileResultCacheImpl._locator_classes, _ReadOnlyLocator)
 
 
+class _Index(IndexDataCacheFile):  # type: ignore[misc]
+    def _load_index(self) -> Any:
+        # Numba unpickles before it compares stamps, and an older release may name a moved class.
+        with suppress(Exception):
+            return super()._load_index()
+        return {}
+
+
 class _DiskCache(FunctionCache):  # type: ignore[misc]
     _impl_class = _Storage
 
@@ -102,10 +110,12 @@ class _DiskCache(FunctionCache):  # type: ignore[misc]
         beside = source.parent / "__pycache__"
         read_only = [] if os.access(beside, os.W_OK) else [beside]
         for folder in *read_only, self.cache_path:
-            with suppress(OSError):
+            with suppress(Exception):
                 stamp = source_stamp(source)
-                self._cache_file = IndexDataCacheFile(folder, self._impl.filename_base, stamp)
-                if (compiled := self._load_overload(signature, context)) is not None:
+                self._cache_file = _Index(folder, self._impl.filename_base, stamp)
+                compiled = self._load_overload(signature, context)
+                # Two processes that save at once may give two signatures one file.
+                if compiled is not None and compiled.signature.args == tuple(signature):
                     return compiled
         _announce_compilation()
         return None

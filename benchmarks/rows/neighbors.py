@@ -70,8 +70,14 @@ def estimator(library, name):
     return getattr(import_module(library), name)
 
 
+def jobs(library, settings):
+    """scikit-learn's threads share one buffer for this distance, which then comes out wrong."""
+    return 1 if library != "shoal" and settings["metric"] == "mahalanobis" else -1
+
+
 def dbscan(library, X, k, settings):
-    model = estimator(library, "DBSCAN")(min_samples=k, n_jobs=-1, **settings).fit(X)
+    model = estimator(library, "DBSCAN")(min_samples=k, n_jobs=jobs(library, settings), **settings)
+    model.fit(X)
     return model.labels_[model.core_sample_indices_]
 
 
@@ -116,7 +122,7 @@ def quitefastmst(X, k, settings):
 
 
 def lof(library, X, k, settings):
-    model = estimator(library, "LocalOutlierFactor")(k, n_jobs=-1, **settings)
+    model = estimator(library, "LocalOutlierFactor")(k, n_jobs=jobs(library, settings), **settings)
     return model.fit(X).negative_outlier_factor_
 
 

@@ -7,9 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import (
-    BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
     TransformerMixin,
 )
 
@@ -20,13 +18,14 @@ from shoal.engine.arrays import Integers, Reals
 from shoal.engine.randomness import RandomSource
 from shoal.engine.threads import threads
 from shoal.geometry.checks import as_numbers, is_sparse
+from shoal.geometry.clusterer import Clusterer
 from shoal.geometry.features import check_features, remember_features
 from shoal.geometry.options import as_flag, as_verbosity, check_choice
 
 _SHARED = ("n_clusters", "init", "n_init", "refine", "max_iter", "tol", "random_state", "n_jobs")
 
 
-class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  # type: ignore[misc]
     def _fit(self, function: Callable[..., CentersResult], X: Any, **options: Any) -> Self:
         table = _table(X)
         result = function(table, **{name: getattr(self, name) for name in _SHARED}, **options)
@@ -55,13 +54,6 @@ class _Centers(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         """The inertia of X at the fitted centers, negated."""
         with threads(self.n_jobs):
             return -self._model(X).cost(X, sample_weight)
-
-    def fit_predict(
-        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Integers:
-        """Fit, and give `labels_`."""
-        labels: Integers = self.fit(X, sample_weight=sample_weight).labels_
-        return labels
 
     def _model(self, X: Any) -> CentersResult:
         """The result, whose centers keep all their digits, unless the user has set others."""

@@ -5,19 +5,19 @@ from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClusterMixin
 
 from shoal.density.dbscan import fit_dbscan
 from shoal.engine.arrays import Indexes
 from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
 from shoal.geometry.checks import is_sparse
+from shoal.geometry.clusterer import Clusterer
 from shoal.geometry.features import check_features, remember_features, with_metric_tags
 from shoal.geometry.metric import MetricName
 from shoal.geometry.options import check_neighbor_search
 
 
-class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class DBSCAN(Clusterer):
     """Find dense clusters of any shape, and call the rest noise.
 
     Parameters
@@ -89,12 +89,6 @@ class DBSCAN(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.core_sample_indices_ = result.cores.rows
         self.eps_ = result.eps
         return self
-
-    def fit_predict(
-        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Indexes:
-        """Fit, and give `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Any) -> Indexes:
         """The cluster of each new point's nearest core point within eps, or -1."""

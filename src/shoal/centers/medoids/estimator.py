@@ -5,9 +5,7 @@ from typing import Any, Literal, Self
 
 from numpy.typing import ArrayLike
 from sklearn.base import (
-    BaseEstimator,
     ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
     TransformerMixin,
 )
 
@@ -15,11 +13,12 @@ from shoal.centers.medoids.fit import fit_kmedoids
 from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.randomness import RandomSource
 from shoal.engine.threads import threads
+from shoal.geometry.clusterer import Clusterer
 from shoal.geometry.features import check_features, remember_features, with_metric_tags
 from shoal.geometry.metric import MetricName
 
 
-class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):  # type: ignore[misc]
     """Choose k of the rows so that the summed distance to the nearest of them is least.
 
     Parameters
@@ -105,12 +104,6 @@ class KMedoids(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, 
         self.n_clusters_ = self._n_features_out = result.n_clusters
         self.costs_by_k_ = result.costs_by_k
         return self
-
-    def fit_predict(
-        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Indexes:
-        """Fit, and give `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Any) -> Indexes:
         """The cluster of each new point's nearest medoid."""

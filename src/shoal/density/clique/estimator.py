@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from shoal.density.clique.description import SubspaceCluster
 from shoal.density.clique.fit import CLIQUEResult, fit_clique
-from shoal.density.grid.base import PlacingEstimator
+from shoal.density.placing_estimator import PlacingEstimator
 from shoal.engine.arrays import Flags
 from shoal.geometry.features import check_features
 

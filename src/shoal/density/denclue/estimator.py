@@ -5,8 +5,8 @@ from typing import Any, Literal
 from numpy.typing import ArrayLike
 
 from shoal.density.denclue.fit import DENCLUEResult, fit_denclue
-from shoal.density.grid.base import PlacingEstimator
 from shoal.density.grid.coordinates import SpaceName
+from shoal.density.placing_estimator import PlacingEstimator
 from shoal.engine.arrays import Floats
 from shoal.engine.threads import threads
 from shoal.geometry.features import check_features

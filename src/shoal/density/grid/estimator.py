@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from shoal.density.grid.base import PlacingEstimator
 from shoal.density.grid.coordinates import SpaceName
 from shoal.density.grid.fit import GridResult, fit_grid
+from shoal.density.placing_estimator import PlacingEstimator
 
 
 class GridClustering(PlacingEstimator):

@@ -3,14 +3,14 @@
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClusterMixin
 
 from shoal.engine.arrays import Indexes
 from shoal.engine.threads import threads
+from shoal.geometry.clusterer import Clusterer
 from shoal.geometry.features import check_features, remember_features
 
 
-class PlacingEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+class PlacingEstimator(Clusterer):
     """An estimator over a plain function that takes its parameters and whose result predicts."""
 
     n_jobs: int | None
@@ -26,12 +26,6 @@ class PlacingEstimator(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         self.labels_: Indexes = self._result.labels.copy()
         self.n_clusters_: int = self._result.n_clusters
         return self
-
-    def fit_predict(
-        self, X: Any, y: object = None, sample_weight: ArrayLike | None = None
-    ) -> Indexes:
-        """Fit, and give `labels_`."""
-        return self.fit(X, sample_weight=sample_weight).labels_
 
     def predict(self, X: Any) -> Indexes:
         """The cluster of each new point, by the rule that labeled the fitted rows, or -1."""

@@ -21,19 +21,17 @@ class KernelPipeline(Compiler):  # type: ignore[misc]
 
 
 class HelperPipeline(Compiler):  # type: ignore[misc]
-    """Stops at code that kernels can link. Numba would optimize each helper and make machine code
-    of it, and then do both again in every caller, at each level of calls."""
+    """Stops at code that kernels can link. Numba would make machine code of each helper, and then
+    do so again in every caller, at each level of calls."""
 
     def define_pipelines(self) -> Any:
-        self.state.library = _LinkOnlyLibrary(self.state.targetctx.codegen(), "helper")
+        kind = _InlinedLibrary if self.state.flags.forceinline else _LinkOnlyLibrary
+        self.state.library = kind(self.state.targetctx.codegen(), "helper")
         return super().define_pipelines()
 
 
 class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
     _final_module: Any
-
-    def _optimize_final_module(self) -> None:
-        """The kernel optimizes all that it links."""
 
     def _finalize_final_module(self) -> None:
         # Numba writes to a variable for each function's environment, so those alone are made real.
@@ -45,3 +43,8 @@ class _LinkOnlyLibrary(JITCodeLibrary):  # type: ignore[misc]
         self._final_module = binding.parse_assembly(str(variables))
         super()._finalize_final_module()
         self._final_module = whole
+
+
+class _InlinedLibrary(_LinkOnlyLibrary):
+    def _optimize_final_module(self) -> None:
+        """Its caller does. Other helpers must be optimized first, or their callers run slower."""

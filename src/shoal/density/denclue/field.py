@@ -12,7 +12,7 @@ from shoal.density.denclue.patches import CUTOFF, Patches, fit_patches, patch_at
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Integers
 from shoal.engine.exponential import exp
-from shoal.engine.kernel import helper, kernel
+from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import first_bits, peek, scratch
 from shoal.geometry.formulas import as_rows
@@ -78,7 +78,7 @@ def _measure(
             heights[row] = height_at(density, places[row], steps[row])
 
 
-@helper
+@inline
 def height_at(density: Field, place: Floats, step: Floats) -> float:
     """The height at a place. `step` receives the way to the weighted mean of the points, which is
     also the gradient of the height's logarithm."""

@@ -144,7 +144,7 @@ def patch_value(
     )
 
 
-@helper
+@inline
 def _cell_at(cells: Cells, x: float, y: float, z: float) -> int:
     index = scratch(3, np.float64)
     index[0], index[1], index[2] = x, y, z

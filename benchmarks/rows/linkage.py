@@ -142,6 +142,7 @@ ROWS = [
     *wide("average", inputs.slow_spectrum, 8000, 256, "cosine"),
     *wide("ward", inputs.slow_spectrum, 4000, 768),
     *wide("centroid", inputs.uniform, 8000, 64),
+    *wide("centroid", inputs.slow_spectrum, 8000, 768),
     *wide("average", inputs.sparse_text, 4000, 20_000, "cosine"),
     *wide("ward", inputs.sparse_text, 4000, 20_000),
     *(tied("complete", real.housing, 8000, 9, 2) if real.IS_PRESENT else ()),

@@ -1,5 +1,7 @@
 """Default k-medoids against FasterPAM, which needs the whole matrix of distances first."""
 
+from functools import partial
+
 import shoal
 from benchmarks import inputs
 from benchmarks.row import Row, with_variants
@@ -39,6 +41,33 @@ def small(job, data, d, prepare):
     return row(job, data, 1000, d, prepare, goal=2, kind="small")
 
 
+def with_model(metric, X):
+    model = shoal.KMedoids(20, metric=metric, random_state=0).fit(X[:1000])
+    return model, X[model.medoid_indices_], X
+
+
+def our_labels(model, medoids, X):
+    return model.predict(X)
+
+
+def nearest_by_pairs(model, medoids, X):
+    from sklearn.metrics import pairwise_distances
+
+    return pairwise_distances(X, medoids, model.metric).argmin(axis=1)
+
+
+def same_labels(ours, theirs):
+    """Rounding may decide a tie the other way."""
+    return (ours == theirs).mean() > 0.99
+
+
+def predict(data, n, d, metric):
+    job, peers = f"k-medoids, predict, {metric}", {"scikit-learn": nearest_by_pairs}
+    return Row(
+        job, data, n, d, 2, our_labels, peers, same_labels, partial(with_model, metric), "unlike"
+    )
+
+
 GIVEN = "precomputed"
 NAMED = row("k-medoids, k 20", inputs.blobs, 10_000, 8, problem(20), kind="named")
 ROWS = [
@@ -49,6 +78,10 @@ ROWS = [
     row("k-medoids, Jaccard, k 20", inputs.bits, 2600, 256, problem(20, "jaccard"), goal=2),
     row("k-medoids, cosine, k 20", inputs.slow_spectrum, 5000, 768, problem(20, "cosine"), goal=2),
     row("k-medoids, cosine, k 20", inputs.sparse_text, 4000, 30_000, problem(20, "cosine"), goal=2),
+    predict(inputs.blobs, 100_000, 12, "euclidean"),
+    predict(inputs.blobs, 100_000, 12, "chebyshev"),
+    predict(inputs.embeddings, 50_000, 40, "correlation"),
+    predict(inputs.sparse_text, 20_000, 30_000, "cosine"),
     small("k-medoids of given distances, k 100", inputs.blobs, 8, problem(100, GIVEN)),
     small("k-medoids, k 500", inputs.blobs, 8, problem(500)),
     small("k-medoids, k 20", inputs.embeddings, 768, problem(20)),

@@ -61,7 +61,10 @@ class Metric:
         if self.name in ("haversine", "geographic"):
             return _places(points, in_degrees=self.name == "geographic")
         if self.name == "correlation":
-            refuse_directionless(points.min(axis=1) == points.max(axis=1), self.name)
+            # Comparing the ends first spares most rows a second pass.
+            is_constant = points[:, 0] == points[:, -1]
+            is_constant[is_constant] = (points[is_constant] == points[is_constant, :1]).all(axis=1)
+            refuse_directionless(is_constant, self.name)
             points = frozen(points, np.float64)
             points = frozen(points - points.mean(axis=1, keepdims=True))
         if self.name in ("correlation", "cosine"):

@@ -44,6 +44,9 @@ def exercise() -> None:
         TreeSpace(as_points(many[:2500]), *euclidean),
         SparseSpace(csr_array(wide), *euclidean),
     ]
+    spaces[-2].nearest(1, queries=wide)
+    # A graph whose columns are out of order.
+    make_space(csr_array(([1.0, 2.0], [1, 0], [0, 2, 2])), "precomputed")
     for space in [*spaces, make_space(many[:, :2])]:
         everyone = np.ones(space.size, bool)
         space.tile(some, some)

@@ -69,6 +69,10 @@ def test_tied_edges_are_the_same_at_any_thread_count(values, shape, metric):
         assert_array_equal(spanning_tree(make_space(X, metric)), expected)
 
 
+def test_a_chain_of_equal_edges_comes_from_its_start():
+    assert_array_equal(spanning_tree(make_space(np.arange(5)[:, None])).targets, [1, 2, 3, 4])
+
+
 def test_edges_that_differ_in_their_last_bits_are_sorted():
     weights = 1 + np.random.default_rng(0).integers(0, 50, 1000) * 2.0**-52
     edges = sorted_edges(np.arange(1000), np.arange(1000), weights)

@@ -76,4 +76,5 @@ def _span(code: int, table: Floats, cores: Floats, point: Floats, edges: Integer
         lane = lowest_bit(least == simd.smallest(least))
         simd.store(places, 0, firsts)
         place = int(places[lane]) + lane
-        edges[0, left - 1], edges[1, left - 1] = sources[place], rows[place]
+        # In the order found, so that a chain of equal edges merges from its start, as in SciPy.
+        edges[0, -left], edges[1, -left] = sources[place], rows[place]

@@ -69,8 +69,9 @@ def test_tied_edges_are_the_same_at_any_thread_count(values, shape, metric):
         assert_array_equal(spanning_tree(make_space(X, metric)), expected)
 
 
-def test_a_chain_of_equal_edges_comes_from_its_start():
-    assert_array_equal(spanning_tree(make_space(np.arange(5)[:, None])).targets, [1, 2, 3, 4])
+def test_equal_edges_among_a_few_points_come_by_row():
+    for X in (np.arange(5)[:, None], np.eye(5)):
+        assert_array_equal(spanning_tree(make_space(X)).targets, [1, 2, 3, 4])
 
 
 def test_edges_that_differ_in_their_last_bits_are_sorted():

@@ -11,7 +11,7 @@ import numpy as np
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Integers, Reals, aligned_empty
 from shoal.engine.kernel import kernel
-from shoal.engine.scalar import lowest_bit, peek, scratch
+from shoal.engine.scalar import lowest_bit, peek, without_lowest
 from shoal.geometry.formulas import (
     EUCLIDEAN,
     SQUARED_EUCLIDEAN,
@@ -44,7 +44,7 @@ def edges_among_few(code: int, points: Reals, cores: Floats) -> tuple[Integers, 
 @kernel
 def _span(code: int, table: Floats, cores: Floats, point: Floats, edges: Integers) -> None:
     """Below the points' columns, the table holds their floors, keys, sources and rows."""
-    n_columns, stride, places = len(point), table.shape[1], scratch(_LANES, table)
+    n_columns, stride = len(point), table.shape[1]
     floors, keys, sources, rows = table[-4], table[-3], table[-2], table[-1]
     for row in range(len(cores)):
         floors[row], keys[row] = unfinish(code, cores[row], n_columns), math.inf
@@ -57,7 +57,7 @@ def _span(code: int, table: Floats, cores: Floats, point: Floats, edges: Integer
         for line in range(len(table)):
             table[line, place] = table[line, left]
         keys[left] = math.nan
-        least, firsts = simd.full(math.inf, table, _LANES), simd.full(0, table, _LANES)
+        least = simd.full(math.inf, table, _LANES)
         for at in range(0, left, _LANES):
             total = simd.full(0, table, _LANES)
             # A constant code takes the choice of formula out of the usual loop.
@@ -72,9 +72,13 @@ def _span(code: int, table: Floats, cores: Floats, point: Floats, edges: Integer
             simd.store(sources, at, simd.select(total < held, row, simd.load(sources, at, _LANES)))
             held = simd.minimum(total, held)
             simd.store(keys, at, held)
-            least, firsts = simd.minimum(held, least), simd.select(held < least, at, firsts)
-        lane = lowest_bit(least == simd.smallest(least))
-        simd.store(places, 0, firsts)
-        place = int(places[lane]) + lane
-        # In the order found, so that a chain of equal edges merges from its start, as in SciPy.
+            least = simd.minimum(held, least)
+        # As in SciPy, a tie goes to the lowest row, and the edges stay in the order found.
+        key, first_row = simd.smallest(least), math.inf
+        for at in range(0, left, _LANES):
+            tied = simd.load(keys, at, _LANES) == key
+            while tied:
+                other, tied = at + lowest_bit(tied), without_lowest(tied)
+                if peek(rows, other) < first_row:
+                    place, first_row = other, peek(rows, other)
         edges[0, -left], edges[1, -left] = sources[place], rows[place]

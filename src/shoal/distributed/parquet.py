@@ -122,6 +122,8 @@ def _write(
     piece = pieces[index]
     types = pl.Series(_POINT_TYPES.categories, dtype=_POINT_TYPES)
     codes = np.add(labels >= 0, is_core, dtype=np.uint8)
+    # An array from another worker may be unaligned, and polars 1.40 then panics.
+    labels = np.require(labels, requirements="A")
     new = pl.DataFrame(dict(zip(names, [labels, types.gather(codes)], strict=True)))
     if len(new) < piece.size:
         usable = features.read(piece)[1]

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
+from shoal.geometry.metric import ON_SETS
 from tests.reference.distances import distance_matrix, gower_matrix
 
 
@@ -59,13 +60,15 @@ METRICS = {
     "correlation": {},
     "jaccard": {},
 }
-SCALED = ("weighted", "standardized", "mahalanobis")
+SCALED = ("weighted", "weighted-minkowski", "standardized", "mahalanobis")
+RATIOS = ("canberra", "braycurtis")
 KINDS = [
     *(f"{form} {metric}" for form in ("narrow", "wide", "sparse") for metric in METRICS),
     "narrow haversine",
     "narrow geographic",
-    "narrow canberra",
-    *(f"{form} {name}" for form in ("narrow", "wide") for name in SCALED),
+    *(f"{form} {name}" for form in ("narrow", "wide") for name in (*SCALED, *RATIOS)),
+    "wide sets",
+    "sparse canberra",
     "narrow callable",
     "mixed gower",
     "given square",
@@ -93,7 +96,11 @@ def make_case(kind, seed, most_rows=400):
         points = points * (rng.random((6, d)) < 0.15)[rng.integers(6, size=n + 20)]
     if metric == "correlation":
         points = np.column_stack([points, np.zeros((n + 20, 1), points.dtype)])
-    if metric in ("cosine", "correlation"):
+    if metric == "sets":
+        metric, points = ON_SETS[seed % len(ON_SETS)], points > np.median(points, axis=0)
+    if metric == "canberra":
+        points = points * 10.0 ** rng.integers(-3, 4, points.shape[1])
+    if metric in ("cosine", "correlation", "braycurtis", *ON_SETS):
         points[~points.any(axis=1), 0] = 1
     if metric in ("haversine", "geographic"):
         points = places(rng, n + 20) * (np.pi / 180 if metric == "haversine" else 1)
@@ -116,6 +123,8 @@ def make_case(kind, seed, most_rows=400):
 
 def _scaled_metric(rng, name, d):
     scales = 2.0 ** rng.integers(-2, 3, d) * rng.choice([1, 0.3], d) * 10.0 ** rng.integers(-9, 9)
+    if name == "weighted-minkowski":
+        return "minkowski", {"w": scales, "p": float(rng.choice([0.5, 1, 3]))}
     if name != "mahalanobis":
         return ("euclidean", {"w": scales}) if name == "weighted" else ("seuclidean", {"V": scales})
     sample = rng.normal(size=(d + 3, d)) * scales

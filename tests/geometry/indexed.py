@@ -6,8 +6,8 @@ from shoal.geometry.screen.wide_space import WideSpace
 
 _FOLDED = ("euclidean", "sqeuclidean", "manhattan", "chebyshev", "hamming")
 INDEXED_KINDS = [
-    *(f"indexed narrow {name}" for name in _FOLDED),
-    *(f"indexed wide {name}" for name in (*_FOLDED, "cosine", "correlation")),
+    *(f"indexed narrow {name}" for name in (*_FOLDED, "canberra", "braycurtis")),
+    *(f"indexed wide {name}" for name in (*_FOLDED, "cosine", "correlation", "canberra")),
     *(f"indexed sparse {name}" for name in ("euclidean", "manhattan", "cosine", "jaccard")),
 ]
 

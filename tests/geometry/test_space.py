@@ -172,3 +172,24 @@ def test_mahalanobis_takes_a_covariance():
     both = np.arange(2)
     space = make_space([[0, 0], [6, 4]], "mahalanobis", {"V": np.diag([4, 1])})
     assert space.tile(both, both)[0, 1] == 5
+
+
+@pytest.mark.parametrize("n", [2, 3000])
+def test_opposite_rows_are_infinitely_far_by_bray_and_curtis(n):
+    half = np.random.default_rng(0).integers(1, 30, (n // 2, 2))
+    X = np.vstack([half, -half])
+    space, distances = make_space(X, "braycurtis"), distance_matrix(X, "braycurtis")
+    assert_array_equal(space.nearest(2).distances, np.sort(distances)[:, :2])
+    assert_array_equal(space.count_within(3.0), (distances <= 3).sum(axis=1))
+    weights = np.sort(space.spanning_edges(np.zeros(n))[2])
+    assert weights[-1] == distances[: n // 2, n // 2 :].min()
+
+
+def test_two_rows_of_zeros_have_no_distance_by_bray_and_curtis():
+    with pytest.raises(ValueError, match="nan between rows 0 and 2"):
+        make_space([[0, 0], [1, 2], [0, 0]], "braycurtis").nearest(2)
+
+
+def test_a_vast_new_point_is_one_away_in_each_ratio():
+    found = make_space([[1e-9, 2], [3e-9, 1e9]], "canberra").nearest(1, queries=[[1e308, -1e308]])
+    assert found.distances[0, 0] == 2

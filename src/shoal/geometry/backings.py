@@ -5,7 +5,7 @@ from typing import Any
 
 from shoal.geometry import formulas
 from shoal.geometry.checks import as_points, as_sparse_points, is_sparse
-from shoal.geometry.metric import Metric, MetricName, resolve_metric
+from shoal.geometry.metric import ON_SETS, Metric, MetricName, resolve_metric
 from shoal.geometry.space import Space
 
 # Sparse rows this narrow, or this full, are searched faster as a dense array of linear size.
@@ -36,10 +36,7 @@ def make_space(
     data = (as_sparse_points if is_sparse(X) else as_points)(X, min_rows=min_rows)
     formula = metric.formula
     if formula is None or (metric.name == "correlation" and _stays_sparse(data)):
-        from shoal.geometry.scaled import with_tree_if_scaled
-        from shoal.geometry.strips.scipy_tiles import SciPySpace
-
-        return with_tree_if_scaled(SciPySpace(data, metric))
+        return _space_for_other_metric(data, metric)
     if formula.code == formulas.JACCARD or _stays_sparse(data):
         if formula.code in (*_BY_PRODUCTS, formulas.JACCARD, formulas.MANHATTAN):
             from shoal.geometry.screen.sparse_space import ScreenedSparseSpace
@@ -55,6 +52,22 @@ def make_space(
     from shoal.geometry.tree.space import TreeSpace
 
     return TreeSpace(data, metric, formula)
+
+
+def _space_for_other_metric(data: Any, metric: Metric) -> Space:
+    from shoal.geometry.strips.scipy_tiles import SciPySpace, with_scales
+
+    metric = with_scales(metric, data)
+    if is_sparse(data) or callable(metric.name):
+        return SciPySpace(data, metric)
+    if metric.name in ON_SETS and not metric.parameters:
+        from shoal.geometry.strips.sets import SetSpace
+
+        return SetSpace(data, metric)
+    from shoal.geometry.boxed import BoxedSpace, boxed_formula
+
+    formula = boxed_formula(data, metric)
+    return SciPySpace(data, metric) if formula is None else BoxedSpace(data, metric, formula)
 
 
 def _stays_sparse(data: Any) -> bool:

@@ -13,9 +13,12 @@ from shoal.engine.arrays import Floats, Integers, Reals, aligned_empty
 from shoal.engine.kernel import kernel
 from shoal.engine.scalar import lowest_bit, peek, without_lowest
 from shoal.geometry.formulas import (
+    CANBERRA,
     EUCLIDEAN,
     SQUARED_EUCLIDEAN,
     fold_lanes,
+    fold_ratio_to,
+    start_ratio,
     unfinish,
 )
 
@@ -30,7 +33,7 @@ def are_few(points: Reals) -> bool:
 
 
 def edges_among_few(code: int, points: Reals, cores: Floats) -> tuple[Integers, Integers]:
-    """The pairs of rows that span the points, for a formula that folds the gaps in the columns."""
+    """The pairs of rows that span the points, for a formula that is columnwise."""
     size, n_columns = points.shape
     # An odd number of cache lines, so that the columns do not compete for one cache set.
     stride = (size + _LANES) // _LANES * _LANES + 8
@@ -64,9 +67,15 @@ def _span(code: int, table: Floats, cores: Floats, point: Floats, edges: Integer
             for column in range(n_columns if code <= SQUARED_EUCLIDEAN else 0):
                 gap = simd.load(table, column * stride + at, _LANES) - peek(point, column)
                 total = fold_lanes(EUCLIDEAN, total, gap)
-            for column in range(0 if code <= SQUARED_EUCLIDEAN else n_columns):
+            for column in range(n_columns if SQUARED_EUCLIDEAN < code < CANBERRA else 0):
                 gap = simd.load(table, column * stride + at, _LANES) - peek(point, column)
                 total = fold_lanes(code, total, gap)
+            if code >= CANBERRA:
+                sums = start_ratio(code, total)
+                for column in range(n_columns):
+                    values = simd.load(table, column * stride + at, _LANES)
+                    sums = fold_ratio_to(code, sums, values, peek(point, column))
+                total = sums[0] / sums[1]
             total = simd.maximum(simd.maximum(total, floor), simd.load(floors, at, _LANES))
             held = simd.load(keys, at, _LANES)
             simd.store(sources, at, simd.select(total < held, row, simd.load(sources, at, _LANES)))

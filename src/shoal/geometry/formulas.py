@@ -19,6 +19,8 @@ EUCLIDEAN, SQUARED_EUCLIDEAN, MANHATTAN, CHEBYSHEV, HAMMING = range(5)
 MINKOWSKI, COSINE, JACCARD, GREAT_CIRCLE = range(5, 9)
 # These are Euclidean after a linear map.
 WEIGHTED, STANDARDIZED, MAHALANOBIS = range(9, 12)
+# These divide gaps by sizes, and can also be computed many pairs at a time.
+CANBERRA, BRAY_CURTIS = range(12, 14)
 
 _LANES = 32
 _NO_WIDE_ROWS = frozen(np.empty((0, 0)))
@@ -36,6 +38,11 @@ class Rows(NamedTuple):
 
     wide: Any
     narrow: Any
+
+
+def is_columnwise(code: int) -> bool:
+    """Whether vectors of pairs, taken a column at a time, give the formula's very bits."""
+    return code <= HAMMING or code >= CANBERRA
 
 
 def as_rows(points: Reals) -> Rows:
@@ -79,6 +86,26 @@ def fold_lanes(code: int, total: Any, gap: Any) -> Any:
 
 
 @inline
+def fold_ratio(code: int, sums: Any, gap: Any, size: Any) -> Any:
+    """Take one more column into a pair of vectors, whose quotient is the distance."""
+    if code == CANBERRA:
+        return sums[0] + gap / simd.select(size == 0, 1, size), sums[1]
+    return sums[0] + gap, sums[1] + size
+
+
+@inline
+def fold_ratio_to(code: int, sums: Any, values: Any, own: float) -> Any:
+    """`fold_ratio` between a vector of points and one point."""
+    size = simd.absolute(values) + abs(own) if code == CANBERRA else simd.absolute(values + own)
+    return fold_ratio(code, sums, simd.absolute(values - own), size)
+
+
+@inline
+def start_ratio(code: int, total: Any) -> Any:
+    return total, simd.select(0, total, 1.0 if code == CANBERRA else 0.0)
+
+
+@inline
 def finish(code: int, total: float, n_columns: int) -> float:
     """The distance that a folded total stands for."""
     if code == EUCLIDEAN:
@@ -118,7 +145,9 @@ def distance(formula: Formula, left: Rows, i: int, right: Rows, j: int) -> float
         share = north * north + cell(left, i, 2) * cell(right, j, 2) * east * east
         return 2 * math.asin(math.sqrt(min(1.0, max(0.0, share)))) * formula.constant
     if code == MINKOWSKI:
-        return _minkowski(formula.constant, left, i, right, j)
+        return _minkowski(formula.constant, formula.factors, left, i, right, j)
+    if code >= CANBERRA:
+        return _ratio(code, left, i, right, j)
     if code >= WEIGHTED:
         return _scaled(code, formula.factors, left, i, right, j)
     shared = either = 0
@@ -139,12 +168,10 @@ def _folded(code: int, left: Rows, i: int, right: Rows, j: int) -> float:
 
 @helper
 def _product(left: Rows, i: int, right: Rows, j: int) -> float:
-    even = odd = 0.0
-    last = width(left) - 1
-    for column in range(0, last, 2):
-        even += cell(left, i, column) * cell(right, j, column)
-        odd += cell(left, i, column + 1) * cell(right, j, column + 1)
-    return even + odd + (0.0 if last % 2 else cell(left, i, last) * cell(right, j, last))
+    n_columns, sums = width(left), (0.0, 0.0)
+    for column in range(n_columns):
+        sums = _in_turns(sums, cell(left, i, column) * cell(right, j, column), column, n_columns)
+    return sums[0] + sums[1]
 
 
 @inline
@@ -153,12 +180,23 @@ def row_length(rows: Rows, i: int) -> float:
 
 
 @inline
-def _minkowski(power: float, left: Rows, i: int, right: Rows, j: int) -> float:
+def _minkowski(power: float, weights: Floats, left: Rows, i: int, right: Rows, j: int) -> float:
     unit = minkowski_unit(power, _folded(CHEBYSHEV, left, i, right, j))
     total = 0.0
     for column in range(width(left)):
-        total += math.pow(abs(cell(left, i, column) - cell(right, j, column)) / unit, power)
+        gap = abs(cell(left, i, column) - cell(right, j, column)) / unit
+        term = gap if power == 1 else math.pow(gap, power)
+        total += term * weights[column] if len(weights) else term
     return unit * math.pow(total, 1 / power)
+
+
+@inline
+def _ratio(code: int, left: Rows, i: int, right: Rows, j: int) -> float:
+    sums = start_ratio(code, simd.full(0, left.wide, 1))
+    for column in range(width(left)):
+        value = simd.full(cell(left, i, column), left.wide, 1)
+        sums = fold_ratio_to(code, sums, value, cell(right, j, column))
+    return float(simd.total(sums[0] / sums[1]))
 
 
 @helper
@@ -181,7 +219,7 @@ def _scaled(code: int, factors: Floats, left: Rows, i: int, right: Rows, j: int)
 
 
 @inline
-def _in_turns(sums: Any, term: float, column: int, n_columns: int) -> tuple[float, float]:
+def _in_turns(sums: Any, term: Any, column: int, n_columns: int) -> Any:
     """Even and odd columns have a sum each, and an unpaired last one comes after both."""
     if column == n_columns - 1 and column % 2 == 0:
         return sums[0] + sums[1], term
@@ -218,7 +256,7 @@ def _fill_tile(
 ) -> None:
     code, n_columns = formula.code, width(left)
     # Turning a block of rows sideways pays only if several rows then use it.
-    in_lanes = (code <= HAMMING or code == COSINE) and len(rows) > 1
+    in_lanes = (code <= HAMMING or code == COSINE or code >= CANBERRA) and len(rows) > 1
     vector_end = len(columns) // _LANES * _LANES if in_lanes else 0
     for first in range(0, vector_end, _LANES):
         for lane in range(_LANES):
@@ -229,9 +267,16 @@ def _fill_tile(
             continue
         for at in range(len(rows)):
             total = simd.full(0, block, _LANES)
-            for column in range(n_columns):
-                gap = simd.load(block, column * _LANES, _LANES) - cell(left, rows[at], column)
-                total = fold_lanes(code, total, gap)
+            if code >= CANBERRA:
+                sums = start_ratio(code, total)
+                for column in range(n_columns):
+                    values = simd.load(block, column * _LANES, _LANES)
+                    sums = fold_ratio_to(code, sums, values, cell(left, rows[at], column))
+                total = sums[0] / sums[1]
+            else:
+                for column in range(n_columns):
+                    gap = simd.load(block, column * _LANES, _LANES) - cell(left, rows[at], column)
+                    total = fold_lanes(code, total, gap)
             if code == EUCLIDEAN:
                 total = simd.sqrt(total)
             elif code == HAMMING:
@@ -244,23 +289,18 @@ def _fill_tile(
 
 @inline
 def _fill_cosines(left: Rows, rows: Indexes, block: Floats, tile: Floats, first: int) -> None:
-    last = width(left) - 1
+    n_columns = width(left)
     zero = lengths = simd.full(0, block, _LANES)
     # The round at -1 multiplies the block by itself, for its lengths.
     for at in range(-1, len(rows)):
-        sums, other_sums, own_squares, other_own_squares = zero, zero, 0.0, 0.0
-        for column in range(last + 1):
-            values = simd.load(block, column * _LANES, _LANES)
-            own = cell(left, rows[at], column)
-            if column == last and last % 2 == 0:
-                sums, other_sums = sums + other_sums, zero
-                own_squares, other_own_squares = own_squares + other_own_squares, 0.0
-            # The sums for even and odd columns trade places at each step.
-            sums, other_sums = other_sums, sums + (values * values if at < 0 else values * own)
-            own_squares, other_own_squares = other_own_squares, own_squares + own * own
+        sums, own_squares = (zero, zero), (0.0, 0.0)
+        for column in range(n_columns):
+            values, own = simd.load(block, column * _LANES, _LANES), cell(left, rows[at], column)
+            sums = _in_turns(sums, values * values if at < 0 else values * own, column, n_columns)
+            own_squares = _in_turns(own_squares, own * own, column, n_columns)
         if at < 0:
-            lengths = simd.sqrt(sums + other_sums)
+            lengths = simd.sqrt(sums[0] + sums[1])
         else:
-            cosines = (sums + other_sums) / (lengths * math.sqrt(own_squares + other_own_squares))
+            cosines = (sums[0] + sums[1]) / (lengths * math.sqrt(own_squares[0] + own_squares[1]))
             distances = 1.0 - simd.minimum(simd.maximum(cosines, -1.0), 1.0)
             simd.store(tile, at * tile.shape[1] + first, distances)

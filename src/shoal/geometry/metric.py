@@ -14,6 +14,8 @@ from shoal.geometry.checks import as_positive, describe_cell, first_cell
 MetricName: TypeAlias = str | Callable[..., float]
 
 EARTH_RADIUS_KM = 6371.0088
+# SciPy's other metrics for which any value but 0 is a member of a set.
+ON_SETS = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
 _ALIASES = {
     "cityblock": "manhattan",

@@ -45,6 +45,7 @@ def exercise() -> None:
         SparseSpace(csr_array(wide), *euclidean),
     ]
     spaces[-2].nearest(1, queries=wide)
+    make_space(wide > 0, "yule").tile(some, some)
     # A graph whose columns are out of order.
     make_space(csr_array(([1.0, 2.0], [1, 0], [0, 2, 2])), "precomputed")
     for space in [*spaces, make_space(many[:, :2])]:

@@ -72,7 +72,7 @@ class GowerSpace(StripSpace):
 
 
 class _Tiles(Source):
-    has_quick_tiles = True
+    spans_by_tiles = True
 
     def __init__(self, queries: Floats, points: Floats, described: list[Description]) -> None:
         self._are_own, self._queries, self._points = queries is points, queries, _padded(points)

@@ -1,60 +1,61 @@
-"""`Space` for the metrics that only `cdist` knows: its other names, weights and callables."""
+"""`Space` for `cdist`'s other metrics: its further names, weights and callables."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from shoal.engine.arrays import Floats, Indexes
 from shoal.geometry.checks import as_queries, densified, first_cell, is_sparse
-from shoal.geometry.metric import Metric, metric_names, refuse_directionless
+from shoal.geometry.metric import ON_SETS, Metric, metric_names, refuse_directionless
 from shoal.geometry.strips.scan import Strip, dense_strip
 from shoal.geometry.strips.source import Source
 from shoal.geometry.strips.space import StripSpace
 
+# From some queries and some of the space's points to their distances.
+Measure: TypeAlias = Callable[[Indexes, Indexes], Floats]
+
 _BLOCK_CELLS = 2**20
 # A Python callable is about this much slower for each pair, so its strips are that much lower.
 _CALLABLE_COST = 64
-_ON_SETS = ("dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
 
 class SciPySpace(StripSpace):
     def __init__(self, data: Any, metric: Metric) -> None:
-        self.data, self.size = data, data.shape[0]
-        self.metric = _with_scales(metric, data)
-        self.own = self._tiles = _Tiles(data, data, self.metric)
+        self.data, self.size, self.metric = data, data.shape[0], metric
+        self.own = self._tiles = _Tiles(self, data, own=True)
+
+    def measure_from(self, queries: Any) -> Measure:
+        """Subclasses give the same bits by quicker means."""
+        return partial(_cdist_tile, self.metric, queries, self.data)
 
     def tile(self, rows: Indexes, columns: Indexes) -> Floats:
         return self._tiles.tile(rows, columns)
 
     def source_for(self, queries: Any) -> Source:
-        return _Tiles(as_queries(queries, self.data.shape[1]), self.data, self.metric, own=False)
+        return _Tiles(self, as_queries(queries, self.data.shape[1]), own=False)
 
 
 class _Tiles(Source):
-    has_quick_tiles = True
+    spans_by_tiles = True
 
-    def __init__(self, queries: Any, points: Any, metric: Metric, own: bool = True) -> None:
-        self._queries, self._points, self._metric, self._own = queries, points, metric, own
-        # Users' functions need not be safe on threads, and hold the GIL anyway.
-        self.is_serial = callable(metric.name)
+    def __init__(self, space: SciPySpace, queries: Any, own: bool) -> None:
+        self._measure, self._size, self._own = space.measure_from(queries), space.size, own
+        metric = self.metric = space.metric
         self.n_rows = queries.shape[0]
-        self.row_entries = max(points.shape) * (_CALLABLE_COST if self.is_serial else 1)
+        self.row_entries = max(space.data.shape) * (_CALLABLE_COST if callable(metric.name) else 1)
         if metric.name in ("correlation", "cosine"):
             low, high = (_flat(extreme(axis=1)) for extreme in (queries.min, queries.max))
             is_constant = (low == high) & ((low == 0) | (metric.name == "correlation"))
             refuse_directionless(is_constant, metric.name)
 
     def strip(self, rows: Indexes, radius: float, k: int) -> Strip:
-        return dense_strip(self.tile(rows, np.arange(self._points.shape[0])))
+        return dense_strip(self.tile(rows, np.arange(self._size)))
 
     def tile(self, rows: Indexes, columns: Indexes) -> Floats:
-        tile = np.empty((len(rows), len(columns)))
-        step = _BLOCK_CELLS // self._points.shape[1] + 1
-        for start in range(0, len(columns), step):
-            part = slice(start, start + step)
-            tile[:, part] = self._cdist(self._queries[rows], self._points[columns[part]])
+        tile = self._measure(rows, columns)
         if self._own:
             tile[rows[:, None] == columns] = 0
         if tile.size and not tile.min() >= 0:
@@ -65,32 +66,44 @@ class _Tiles(Source):
             )
         return tile
 
-    def _cdist(self, left: Any, right: Any) -> Any:
-        name, parameters = self._metric.name, self._metric.parameters
-        left, right = (np.asarray(densified(side), np.float64) for side in (left, right))
-        if callable(name):
-            return cdist(left, right, name, **parameters)
-        if name in _ON_SETS:
-            left, right = left != 0, right != 0
-        try:
-            with np.errstate(invalid="ignore", divide="ignore"):
-                return cdist(left, right, name.replace("manhattan", "cityblock"), **parameters)
-        except TypeError as error:
-            raise ValueError(f"The {name} metric cannot take {dict(parameters)}") from error
-        except ValueError as error:
-            if "Unknown" not in str(error):
-                raise
-            raise ValueError(
-                f"Unknown metric {name!r}: use one of {', '.join(metric_names())}, another name "
-                "that SciPy's cdist knows, or a callable"
-            ) from None
+
+def _cdist_tile(metric: Metric, queries: Any, points: Any, rows: Indexes, columns: Indexes) -> Any:
+    tile = np.empty((len(rows), len(columns)))
+    step = _BLOCK_CELLS // points.shape[1] + 1
+    for start in range(0, len(columns), step):
+        part = slice(start, start + step)
+        tile[:, part] = _cdist(metric, queries[rows], points[columns[part]])
+    return tile
+
+
+def _cdist(metric: Metric, left: Any, right: Any) -> Any:
+    from scipy.spatial.distance import cdist
+
+    name, parameters = metric.name, metric.parameters
+    left, right = (np.asarray(densified(side), np.float64) for side in (left, right))
+    if callable(name):
+        return cdist(left, right, name, **parameters)
+    if name in ON_SETS:
+        left, right = left != 0, right != 0
+    try:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return cdist(left, right, name.replace("manhattan", "cityblock"), **parameters)
+    except TypeError as error:
+        raise ValueError(f"The {name} metric cannot take {dict(parameters)}") from error
+    except ValueError as error:
+        if "Unknown" not in str(error):
+            raise
+        raise ValueError(
+            f"Unknown metric {name!r}: use one of {', '.join(metric_names())}, another name "
+            "that SciPy's cdist knows, or a callable"
+        ) from None
 
 
 def _flat(column: Any) -> Any:
     return column.toarray().ravel() if is_sparse(column) else column
 
 
-def _with_scales(metric: Metric, data: Any) -> Metric:
+def with_scales(metric: Metric, data: Any) -> Metric:
     """Fix the scales that `cdist` would otherwise estimate anew from each tile."""
     name = metric.name if isinstance(metric.name, str) else ""
     key = "V" if name in ("seuclidean", "se", "s") else "VI" if name.startswith("mah") else ""

@@ -8,8 +8,9 @@ import numpy as np
 
 from shoal.engine.arrays import Flags, Floats, Indexes, Integers, frozen
 from shoal.engine.pool import parallel
-from shoal.engine.threads import threads
+from shoal.geometry.callables import threads_for
 from shoal.geometry.heap import NO_RANKS, Neighbors, new_heaps, new_neighbors
+from shoal.geometry.metric import Metric
 from shoal.geometry.strips.scan import Strip, search_strip, sparse_strip
 from shoal.geometry.strips.triangle import Triangle
 
@@ -24,8 +25,8 @@ class Source(ABC):
     n_rows: int
     row_entries: int  # About how many entries a row has in a strip
     is_costly = True  # Whether entries are computed, not just read
-    is_serial = False
-    has_quick_tiles = False  # Whether its space's tiles cost no more for each pair than strips
+    metric = Metric()  # Matters only if it is a callable
+    spans_by_tiles = False  # Where its space's tiles cost no more for each pair than strips
     has_estimates = False  # Whether it saves work by making use of those allowances
 
     @abstractmethod
@@ -61,7 +62,7 @@ class Source(ABC):
                 part = slice(start, min(start + height, last))
                 visit(self.strip(rows[part], radius, k), rows[part], part)
 
-        with threads(1 if self.is_serial else None):
+        with threads_for(self.metric):
             parallel(task, len(rows), grain=max(1, height // 8), stage=stage)
 
     def triangle(self) -> Triangle | None:

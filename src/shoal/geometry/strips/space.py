@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from shoal.engine.arrays import Flags, Floats, Indexes, Integers
-from shoal.engine.threads import threads
 from shoal.geometry.blocks import edges_by_blocks
+from shoal.geometry.callables import threads_for
 from shoal.geometry.heap import Neighbors
 from shoal.geometry.space import Space
 from shoal.geometry.strips.prim import prim_visits
@@ -87,8 +87,8 @@ class StripSpace(Space):
     def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
         if (triangle := self.own.triangle()) is not None:
             return triangle_edges(triangle, cores)
-        if self.own.has_quick_tiles:
-            with threads(1 if self.own.is_serial else None):
+        if self.own.spans_by_tiles:
+            with threads_for(self.metric):
                 return edges_by_blocks(self, cores)
         _, weights, sources = prim_visits(self.own, cores, True, math.inf)
         # The first visit is to row 0, and whatever nothing reaches is joined to it.

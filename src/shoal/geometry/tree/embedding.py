@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shoal.engine.arrays import Reals, frozen
+from shoal.engine.arrays import Floats, Reals, frozen
 from shoal.geometry import formulas
 from shoal.geometry.formulas import Formula
 from shoal.geometry.sphere import unit_vectors
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from shoal.geometry.tree.compress import Compression
 
 _FEW_COLUMNS = 16
+# A new point's value beyond this has a ratio of exactly 1 to any that the tree holds.
+_VAST = 1e200
 
 
 class Embedding:
@@ -33,7 +35,8 @@ class Embedding:
             raise ValueError("X spans more than 1e150, which this metric cannot search: rescale it")
         shrink, stretch, slack = _band(formula, n_columns)
         compressed, self._map = None, None
-        if code >= formulas.WEIGHTED and (linear := linear_map(formula, n_columns)):
+        self._evening = _evening_factors(rows) if code == formulas.CANBERRA else 1.0
+        if len(formula.factors) and (linear := linear_map(formula, n_columns)):
             self._map = linear, rows[len(rows) // 2].astype(np.float64)
             rows = self._mapped(rows)
             shrink, stretch = shrink - linear.error, stretch + linear.error
@@ -52,7 +55,7 @@ class Embedding:
             scale, error = self._compression.frame.scale, (n_columns + 16) * 2.0**-24
             shrink, stretch = shrink * scale * (1 - error), stretch * scale * (1 + error)
             slack = 2 * slack * scale + 2.0**-22 * radius
-        exact = code <= formulas.HAMMING and compressed is None
+        exact = formulas.is_columnwise(code) and compressed is None
         fold = code if exact else formulas.SQUARED_EUCLIDEAN
         self.gauge = Gauge(formula, fold, n_columns, exact, shrink, stretch, slack)
 
@@ -66,6 +69,8 @@ class Embedding:
         if self._compression is not None:
             return self._compression.apply(rows)
         points = np.asarray(rows, np.float64)
+        if self._code >= formulas.CANBERRA:
+            return frozen(points.clip(-_VAST, _VAST) * self._evening)
         if self._code == formulas.COSINE:
             return frozen(points / np.sqrt(np.einsum("ij,ij->i", points, points))[:, None])
         return frozen(unit_vectors(points) if self._code == formulas.GREAT_CIRCLE else points)
@@ -73,8 +78,16 @@ class Embedding:
 
 def is_compressed(rows: Reals, formula: Formula) -> bool:
     """Whether the rows are compressed, where float32 can hold them."""
-    is_euclidean = formula.code <= formulas.SQUARED_EUCLIDEAN or formula.code > formulas.HAMMING
+    code = formula.code
+    is_euclidean = code <= formulas.SQUARED_EUCLIDEAN or not formulas.is_columnwise(code)
     return is_euclidean and rows.shape[1] > _FEW_COLUMNS
+
+
+def _evening_factors(rows: Reals) -> Floats:
+    """Powers of two that bring the columns to one size, so that the tree cuts them all. They
+    change no bit of a ratio."""
+    exponents = np.frexp(np.abs(rows[:: len(rows) // 256 + 1]).mean(axis=0, dtype=np.float64))[1]
+    return frozen(np.ldexp(1.0, (exponents.max() - exponents).clip(max=200)))
 
 
 def _band(formula: Formula, n_columns: int) -> tuple[float, float, float]:

@@ -1,8 +1,8 @@
 """Relates the values that the tree computes to true distances.
 
-The tree folds the gaps between search coordinates: their squares, sizes, largest or number. An
-exact gauge's value is the very total that `cdist` finishes. Otherwise each distance maps to a
-chord, a Euclidean length between search coordinates, that is known to within
+The tree folds the gaps between search coordinates: their squares, sizes, ratios, largest or
+number. An exact gauge's value is the very total that `cdist` finishes. Otherwise each distance maps
+to a chord, a Euclidean length between search coordinates, that is known to within
 
     chord * shrink - slack <= sqrt(value) <= chord * stretch + slack,
 
@@ -70,15 +70,6 @@ def outer_value(gauge: Gauge, distance: float) -> float:
     if gauge.fold == EUCLIDEAN:
         return distance * distance * (1 + 2.0**-50)
     return distance * gauge.n_columns + 0.5 if gauge.fold == HAMMING else distance
-
-
-@inline
-def widened(gauge: Gauge, value: float) -> float:
-    """A value that no pair exceeds if it is as near as a pair with the given value."""
-    if gauge.exact:
-        return outer_value(gauge, finish(gauge.fold, value, gauge.n_columns))
-    length = (math.sqrt(value) + gauge.slack) / gauge.shrink * gauge.stretch + gauge.slack
-    return length * length
 
 
 @inline

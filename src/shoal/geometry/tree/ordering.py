@@ -11,11 +11,11 @@ import numpy as np
 
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Integers
-from shoal.engine.kernel import helper, inline, kernel
+from shoal.engine.kernel import helper, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import first_bits, lowest_bit, peek, scratch, without_lowest
 from shoal.engine.threads import threads
-from shoal.geometry.formulas import distance, finish, fold
+from shoal.geometry.formulas import distance, finish
 from shoal.geometry.tree.gauge import Gauge, outer_value
 from shoal.geometry.tree.layout import (
     DEEPEST,
@@ -24,12 +24,11 @@ from shoal.geometry.tree.layout import (
     LEAF_SIZE,
     LEFT,
     PARENT,
-    Batch,
     Tree,
     batch_at,
     field,
 )
-from shoal.geometry.tree.scan import HALF, half_values
+from shoal.geometry.tree.scan import HALF, half_values, values_to_box
 from shoal.geometry.visits import Visits, new_visits, snapped
 
 _NO_ROW = 2**31 - 1
@@ -93,7 +92,8 @@ def _visit(
             if floor >= peek(extremes, 3 * node + 1):
                 continue
             bound = peek(extremes, 3 * node + 2)
-            if _gap(gauge, tiles, batch, lane, boxes, node) > bound:
+            least = values_to_box(gauge, simd.full(0, tiles, 1), tiles, batch, lane, boxes, node)
+            if simd.total(least) > bound:
                 continue
             left = field(nodes, node, LEFT)
             if left:
@@ -128,16 +128,6 @@ def _visit(
             if has_changed and index != home:
                 _refresh(tree, frontier, index)
         _refresh(tree, frontier, home)
-
-
-@inline
-def _gap(gauge: Gauge, tiles: Any, batch: Batch, lane: int, boxes: Any, node: int) -> float:
-    boxed, total = boxes.shape[1] // 2, 0.0
-    for axis in range(boxed):
-        value = peek(tiles, batch.offset + axis * batch.stride + lane)
-        low, high = peek(boxes, 2 * node * boxed + axis), peek(boxes, (2 * node + 1) * boxed + axis)
-        total = fold(gauge.fold, total, 1.0 * (value - min(max(value, low), high)))
-    return total
 
 
 @helper

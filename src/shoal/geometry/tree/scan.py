@@ -10,12 +10,22 @@ from typing import Any
 from shoal.engine import simd
 from shoal.engine.kernel import inline
 from shoal.engine.scalar import lowest_bit, peek, without_lowest
-from shoal.geometry.formulas import SQUARED_EUCLIDEAN, distance, fold_lanes
+from shoal.geometry.formulas import (
+    CANBERRA,
+    SQUARED_EUCLIDEAN,
+    distance,
+    fold_lanes,
+    fold_ratio,
+    fold_ratio_to,
+    start_ratio,
+)
 from shoal.geometry.tree.gauge import Gauge, Reach
 from shoal.geometry.tree.layout import LANES, LEAF_SIZE, Batch, Batches
 
 HALF = 2**LANES - 1
 _COLUMNS_BETWEEN_TESTS = 16
+# Canberra's terms grow with the gap only up to rounding.
+_RATIO_MARGIN = 1 - 2.0**-24
 
 
 @inline
@@ -35,6 +45,14 @@ def values_from(
     The sums are abandoned once all exceed `bound`. Start unwanted lanes at infinity.
     """
     left = gauge.n_columns
+    if tiles.itemsize == 8 and gauge.fold >= CANBERRA:
+        sums = start_ratio(gauge.fold, total)
+        for column in range(left):
+            own = peek(point_tiles, point_at + column * point_stride)
+            sums = fold_ratio_to(
+                gauge.fold, sums, simd.load(tiles, at + column * stride, total), own
+            )
+        return sums[0] / sums[1]
     while True:
         step = min(left, _COLUMNS_BETWEEN_TESTS)
         if gauge.fold <= SQUARED_EUCLIDEAN:
@@ -108,20 +126,35 @@ def near_box(
     gauge: Gauge, tiles: Any, batch: Batch, lanes: int, boxes: Any, node: int, bounds: Any
 ) -> int:
     """Those of the batch's lanes for which some of the node's box is within their bounds."""
-    boxed, near = boxes.shape[1] // 2, 0
+    near = 0
     for first in range(0, LEAF_SIZE, LANES):
         if (lanes >> first) & HALF:
-            total = simd.full(0, tiles, LANES)
-            for axis in range(boxed):
-                values = simd.load(tiles, batch.offset + first + axis * batch.stride, LANES)
-                low, high = (
-                    peek(boxes, 2 * node * boxed + axis),
-                    peek(boxes, (2 * node + 1) * boxed + axis),
-                )
-                gap = values - simd.minimum(simd.maximum(values, low), high)
-                total = fold_lanes(gauge.fold, total, gap)
-            near |= (total <= simd.load(bounds, first, LANES)) << first
+            zero = simd.full(0, tiles, LANES)
+            values = values_to_box(gauge, zero, tiles, batch, first, boxes, node)
+            near |= (values <= simd.load(bounds, first, LANES)) << first
     return near & lanes
+
+
+@inline
+def values_to_box(
+    gauge: Gauge, total: Any, tiles: Any, batch: Batch, first: int, boxes: Any, node: int
+) -> Any:
+    """Add to `total` a least value from the batch's points, from lane `first`, to a node's."""
+    boxed, sums = boxes.shape[1] // 2, start_ratio(gauge.fold, total)
+    is_ratio = tiles.itemsize == 8 and gauge.fold >= CANBERRA
+    for axis in range(boxed):
+        values = simd.load(tiles, batch.offset + first + axis * batch.stride, total)
+        low, high = peek(boxes, 2 * node * boxed + axis), peek(boxes, (2 * node + 1) * boxed + axis)
+        nearest = simd.minimum(simd.maximum(values, low), high)
+        if is_ratio:
+            if gauge.fold == CANBERRA:
+                size = simd.absolute(values) + simd.absolute(nearest)
+            else:
+                size = simd.maximum(simd.absolute(values + low), simd.absolute(values + high))
+            sums = fold_ratio(gauge.fold, sums, simd.absolute(values - nearest), size)
+        else:
+            total = fold_lanes(gauge.fold, total, values - nearest)
+    return sums[0] / sums[1] * _RATIO_MARGIN if is_ratio else total
 
 
 @inline
@@ -130,7 +163,7 @@ def covering_box(
 ) -> int:
     """Those of the batch's lanes for which all of the node is within the bound."""
     boxed, covering = boxes.shape[1] // 2, 0
-    if boxed < gauge.n_columns:
+    if boxed < gauge.n_columns or gauge.fold >= CANBERRA:
         return 0
     for first in range(0, LEAF_SIZE, LANES):
         if (lanes >> first) & HALF:

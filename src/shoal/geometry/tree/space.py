@@ -95,7 +95,7 @@ class TreeSpace(Space):
         if rows is not None:
             asking = np.zeros(self.size, bool)
             asking[rows], lines[rows] = True, np.arange(len(rows))
-        elif is_plain and 1 < k <= shortlist.LARGEST_K:
+        elif is_plain and 1 < k <= shortlist.LARGEST_K and self.formula.code < formulas.CANBERRA:
             # The heaps then serve only the few queries that have too many ties for a shortlist.
             asking = shortlist.search_shortlists(tree, self.gauge, batches, member_sets, k, found)
             if not asking.any():
@@ -133,7 +133,7 @@ class TreeSpace(Space):
         return self.tile(rows, padded)[:, : len(columns)]
 
     def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
-        if self.formula.code <= formulas.HAMMING and are_few(self.rows):
+        if formulas.is_columnwise(self.formula.code) and are_few(self.rows):
             sources, targets = edges_among_few(self.formula.code, self.rows, cores)
         else:
             sources, targets = self._spanning_pairs(cores)

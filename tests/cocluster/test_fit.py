@@ -30,7 +30,7 @@ def assert_same_clusters(one, other):
     assert_array_equal(one.column_labels, other.column_labels)
 
 
-@pytest.mark.parametrize("init", ["independent", "spectral"])
+@pytest.mark.parametrize("init", ["independent", "spectral", "joint"])
 @pytest.mark.parametrize(
     ("loss", "values", "cost"),
     [("squared", [[3, 9], [11, 5]], 156), ("absolute", [[3, 9], [10, 5.5]], 60)],
@@ -60,7 +60,7 @@ def test_matches_the_definition_with_ties_and_gaps(loss, form):
         if seed % 2 and loss in ("squared", "absolute"):
             A[1:, 1:][rng.random(shape - 1) < 0.3] = np.nan
         counts = [int(rng.integers(1, min(n, 20) + 1)) for n in shape]
-        options = {"loss": loss, "init": ["independent", "spectral"][seed % 4 // 2]}
+        options = {"loss": loss, "init": ["independent", "spectral", "joint"][seed // 2 % 3]}
         X = form(A.astype(np.float32) if seed % 5 == 0 else A)
         plain, result = (fit(X, *counts, refine=on, **options) for on in (False, True))
         assert result.cost <= plain.cost + 1e-9
@@ -116,6 +116,23 @@ def test_recovers_many_unequal_blocks():
     for seed in range(3):
         cost = fit(A, 20, 20, random_state=seed).cost
         assert cost <= reference.cost(A, rows, columns, "squared") * 1.0005
+
+
+@pytest.mark.parametrize("density", [0.3, 0.5, 0.7, 1])
+def test_recovers_sparse_blocks(density):
+    rng = np.random.default_rng(0)
+    rows, columns = rng.integers(20, size=800), rng.integers(20, size=400)
+    A = ((rows[:, None] == columns) & (rng.random((800, 400)) < density)).astype(float)
+    least = reference.cost(A, rows, columns, "squared")
+    for seed in range(3):
+        result = fit(sparse.csr_array(A), 20, 20, random_state=seed)
+        assert result.init == "joint"
+        assert result.cost <= least * 1.02 + 1e-9
+
+
+def test_the_joint_start_costs_less_amid_noise():
+    X = sparse.csr_array(np.random.default_rng(0).poisson(0.02, (600, 400)))
+    assert fit(X, 10, 10).cost < fit(X, 10, 10, init="independent").cost
 
 
 def test_classic3(data_folder):
@@ -197,7 +214,7 @@ def test_a_cluster_for_each_line(loss, shape):
     assert np.isfinite(fit(A, loss=loss).cost)
 
 
-@pytest.mark.parametrize("init", ["independent", "spectral"])
+@pytest.mark.parametrize("init", ["independent", "spectral", "joint"])
 @pytest.mark.parametrize("loss", LOSSES[:3])
 def test_an_offset_or_a_unit_changes_nothing(planted, loss, init):
     A, *_ = planted(loss)

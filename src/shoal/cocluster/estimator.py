@@ -32,8 +32,9 @@ class CoClustering(BiclusterMixin, BaseEstimator):  # type: ignore[misc]
         Under the first two, NaN is a missing cell.
     init : str
         "independent" clusters the rows and the columns apart, by k-means or k-medians. "spectral"
-        clusters the degree-regularized singular vectors. "auto" is "spectral" under the
-        information loss, and otherwise "independent".
+        clusters the degree-regularized singular vectors. "joint" moves single lines of both axes
+        in turn, under the squared loss. "auto" is "spectral" under the information loss, "joint"
+        for a small sparse matrix under the squared loss, and otherwise "independent".
     refine : bool
         Whether to alternate between rows and columns from that start. It never raises the cost.
     n_init : int

@@ -43,8 +43,6 @@ def fit_coclustering(
     check_choice(loss, "loss", tuple(LOSSES))
     check_choice(init, "init", ("auto", *INITS))
     kind = LOSSES[loss]
-    if init == "auto":
-        init = kind.default_init
     max_iter = as_integer(max_iter, "max_iter") * as_flag(refine, "refine")
     n_starts, rng = as_integer(n_init, "n_init"), as_generator(random_state)
     given = (
@@ -72,7 +70,7 @@ def fit_coclustering(
             solution = solve_at((given[0], given[1]))
         else:
             solution = choose_counts(objective, solve_at, given)
-    return _as_result(solution, given, usable, loss, init)
+    return _as_result(solution, given, usable, loss, starts.init)
 
 
 def _check_counts(loss: Loss, counts: tuple[int | None, ...], usable: tuple[Flags, ...]) -> None:

@@ -18,14 +18,14 @@ _STRAGGLERS, _EXACT_UP_TO = 0.005, 10_000
 
 
 def alternate(
-    loss: Loss, start: Partitions, max_iter: int, rng: np.random.Generator
+    loss: Loss, start: Partitions, max_iter: int, proposes: bool, rng: np.random.Generator
 ) -> tuple[Partitions, int]:
     """Clusters that no line wants to leave, unless `max_iter` rounds end first, and the rounds.
 
     Moves of single lines cannot split one cluster and merge two others. So once things calm down,
     k-means proposes that for each axis, as seen through the other's clusters.
     """
-    sides, proposals = list(start), _MOST_PROPOSALS
+    sides, proposals = list(start), _MOST_PROPOSALS * proposes
     n_lines = np.array([len(side.labels) for side in start])
     n_stragglers = _STRAGGLERS * np.maximum(0, n_lines - _EXACT_UP_TO)
     for done in range(max_iter):
@@ -81,7 +81,7 @@ def _fill_empty_clusters(
 def _propose(loss: Loss, sides: list[Partition], axis: int, rng: np.random.Generator) -> float:
     """Take the proposal if it is cheaper, and return the share of the cost that it saves."""
     own, across = sides[axis], sides[1 - axis]
-    if own.n_clusters == 1:
+    if own.n_clusters in (1, len(own.labels)):
         return 0.0
     labels = regroup(*loss.profiles(axis, own, across, rng), own, rng)
     if (labels == own.labels).all():

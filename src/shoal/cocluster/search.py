@@ -7,7 +7,7 @@ import numpy as np
 from shoal.cocluster.lines import Partition, Partitions
 from shoal.cocluster.losses.base import Blocks, Loss
 from shoal.cocluster.refine import alternate
-from shoal.cocluster.starts import Counts, Starts
+from shoal.cocluster.starts import Counts, Start, Starts
 
 
 class Solution(NamedTuple):
@@ -28,10 +28,10 @@ def solve(
     return min(runs, key=lambda solution: solution.blocks.cost)
 
 
-def _run(loss: Loss, partitions: Partitions, max_iter: int, rng: np.random.Generator) -> Solution:
-    rounds = 0
+def _run(loss: Loss, start: Start, max_iter: int, rng: np.random.Generator) -> Solution:
+    partitions, rounds = start.partitions, 0
     if max_iter:
-        partitions, rounds = alternate(loss, partitions, max_iter, rng)
+        partitions, rounds = alternate(loss, partitions, max_iter, not start.is_regrouped, rng)
     partitions = (_in_order(partitions[0]), _in_order(partitions[1]))
     return Solution(partitions, loss.fit(partitions), rounds)
 

@@ -51,8 +51,8 @@ class BlockSettings:
         Option(help="auto is information for sparse counts, and otherwise squared."),
     ] = "auto"
     init: Annotated[
-        Literal["auto", "independent", "spectral"],
-        Option(help="The start. auto is spectral under the information loss."),
+        Literal["auto", "independent", "spectral", "joint"],
+        Option(help="The start. auto goes by the loss and the matrix."),
     ] = "auto"
     refine: Annotated[
         bool, Option("--refine/--no-refine", help="Alternate between rows and columns.")

@@ -49,9 +49,17 @@ def cluster_block(tile: Tile, method: int, down: Group, across: Group) -> Floats
         return tile(down.members, columns)
     block, height = np.zeros(shape), max(8, 2 * BAND * STRIP // len(columns))
     for top in range(0, len(down.members), height):
-        gaps = np.ascontiguousarray(tile(down.members[top : top + height], columns))
+        gaps = _with_margin(tile(down.members[top : top + height], columns))
         _fold_tile(method, gaps, top, down, across, block)
     return block
+
+
+def _with_margin(tile: Floats) -> Floats:
+    """A contiguous tile, perhaps with more columns. To copy one takes longer than to fold it."""
+    whole = tile.base if isinstance(tile.base, np.ndarray) else tile
+    if whole.strides == tile.strides and np.may_share_memory(whole[0, :1], tile[0, :1]):
+        tile = whole[: len(tile)]
+    return np.ascontiguousarray(tile)
 
 
 @kernel

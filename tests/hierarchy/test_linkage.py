@@ -13,7 +13,7 @@ from shoal.engine import memory
 from shoal.engine.progress import progress
 from shoal.hierarchy import budget, contraction, listed, rounds
 from shoal.hierarchy.chain import run
-from shoal.hierarchy.greedy import points, triangle
+from shoal.hierarchy.greedy import points, triangle, wide
 from shoal.hierarchy.linkage import linkage
 from shoal.hierarchy.methods import NAMES, WARD
 from tests.cases import KINDS, make_case
@@ -42,6 +42,7 @@ def route(request, monkeypatch):
     has_rounds = request.param in ("rounds", "scans")
     monkeypatch.setattr(points, "_LEAST_ROUND_WORK", 0 if has_rounds else math.inf)
     monkeypatch.setattr(points, "scan_work", lambda *_: 0 if request.param == "scans" else math.inf)
+    monkeypatch.setattr(wide, "_MEASURED_SHARE", 1 if request.param == "rounds" else 0)
     cost = math.inf if request.param == "tree" else 0.0
     monkeypatch.setattr(
         points, "_other_cost", lambda forest, _: math.inf if forest.method >= WARD else cost
@@ -116,6 +117,29 @@ def test_scans_of_many_columns(route, method, least_seeded, monkeypatch):
     assert_valid_tree(linkage(copied, method), squareform(pdist(copied)), method)
     assert_allclose(linkage(X, method), hierarchy.linkage(X, method), rtol=1e-10)
     assert_array_equal(linkage(X > 0.5, method, n_jobs=1), linkage(X > 0.5, method, n_jobs=4))
+
+
+WIDE_ROWS = {
+    "one growing cluster": lambda rng: rng.normal(size=(400, 150)).astype(np.float32),
+    "many groups": lambda rng: rng.normal(size=(400, 70)) / np.arange(1, 71) + 1e6,
+    "heavy tails": lambda rng: rng.standard_t(1.5, (400, 17)) * 1e-50,
+    "far groups": lambda rng: rng.normal(size=(400, 64)) + 1e3 * rng.integers(3, size=(400, 1)),
+}
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize("method", ["centroid", "median"])
+@pytest.mark.parametrize("kind", WIDE_ROWS)
+def test_bytes_filter_the_centers_of_wide_rows(method, kind, monkeypatch):
+    monkeypatch.setattr(budget, "_MOST_CELLS", 1)
+    monkeypatch.setattr(wide, "_MEASURED_SHARE", 1)
+    monkeypatch.setattr(points, "_may_pay", lambda *_: pytest.fail("The bytes were not used"))
+    rng = np.random.default_rng(0)
+    X = WIDE_ROWS[kind](rng)
+    assert_allclose(linkage(X, method), hierarchy.linkage(X, method), rtol=1e-8)
+    for size in (6, 200):
+        tied = (np.median(X, axis=0) < X)[rng.integers(size, size=2 * size)]
+        assert_valid_tree(linkage(tied, method), squareform(pdist(tied)), method)
 
 
 @pytest.mark.parametrize("method", ON_CENTERS)

@@ -126,6 +126,10 @@ def _link_points(forest: Forest, space: Space) -> None:
     if isinstance(space, TreeSpace):
         merge_copies(forest, space.rows)
         n_distinct = count_clusters(forest)
+        if forest.method > WARD and not rest_fits():
+            from shoal.hierarchy.greedy.wide import merge_wide
+
+            merge_wide(forest, space)
         merge_points(forest, space)
         # Where the tree pruned well, the chain's front is likely to stay small.
         if count_clusters(forest) < 0.75 * n_distinct and not rest_fits():

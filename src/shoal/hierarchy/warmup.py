@@ -27,6 +27,7 @@ def exercise() -> None:
     # Rows that fill their columns, and so are scanned.
     for n_columns in (12, 30):
         linkage(rng.random((3000, n_columns)), "ward")
+    linkage(rng.random((7000, 30)), "centroid")
     linkage(pdist(points[:1500]), "average")
     space = make_space(points[:1000])
     merge_by_chain(new_forest(space.size, AVERAGE), space)

@@ -84,6 +84,11 @@ def current_partner(queue: Queue, cluster: int) -> Any:
 
 
 @inline
+def has_merged(queue: Queue, cluster: int) -> Any:
+    return queue.states[cluster, _CHANGED] > 0
+
+
+@inline
 def mark_merged(queue: Queue, kept: int, absorbed: int, time: int) -> None:
     queue.states[kept, _CHANGED], queue.states[absorbed, _CHANGED] = time, _ABSORBED
 

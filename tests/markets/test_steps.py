@@ -1,11 +1,13 @@
+from itertools import combinations, pairwise
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
 
 from shoal.engine.arrays import frozen
 from shoal.markets.evidence import largest
-from shoal.markets.graph import Graph, market_sizes
-from shoal.markets.merging import merge_gains
+from shoal.markets.graph import Graph
+from shoal.markets.merging import merges, saving
 from shoal.markets.tally import admit, new_tally, spread
 from shoal.markets.votes import NO_MARKET, odds_of, vote
 from tests.reference import markets as naive
@@ -31,15 +33,30 @@ def test_blocks_and_votes(seed):
         assert vote(graph, labels, side, blocks).tolist() == expected
 
 
-def test_a_merge_gains_what_the_description_loses(seed):
+def test_merges_shorten_the_description_the_most(seed):
     A, graph, labels = small_case(seed, lowest=0)
-    first, second = np.triu_indices(4, 1)
-    sizes = np.array([market_sizes(each, 4) for each in labels], float)
-    gains = merge_gains(graph.blocks(labels, 4)[:-1, :-1].astype(float), sizes, first, second)
-    before = naive.description_length(A, *labels)
-    for a, b, gain in zip(first, second, gains, strict=True):
-        after = naive.description_length(A, *(np.where(each == b, a, each) for each in labels))
-        assert gain == pytest.approx(before - after)
+
+    def length(names):
+        return naive.description_length(A, *(names[each] for each in labels))
+
+    def best_merge(names):
+        pairs = combinations(np.unique(names), 2)
+        return min((np.where(names == b, a, names) for a, b in pairs), key=length)
+
+    blocks, path = graph.blocks(labels, 4), [np.arange(4)]
+    for count in 3, 2, 1:
+        path.append(best_merge(path[-1]))
+        assert length(merges(blocks, labels, count)) == pytest.approx(length(path[-1]))
+    assert saving(blocks, labels) == pytest.approx(length(path[-1]) - length(path[0]))
+    lengths = [*map(length, path), np.inf]
+    least = next(now for now, after in pairwise(lengths) if after >= now)
+    assert length(merges(blocks, labels)) == pytest.approx(least)
+
+
+def test_a_part_of_the_graph(seed):
+    A, graph, labels = small_case(seed)
+    rows, columns = (np.flatnonzero(each < 1) for each in labels)
+    assert (graph.among(rows, columns).matrix.toarray() == A[rows][:, columns]).all()
 
 
 @pytest.mark.parametrize("budget", [10**6, 30])

@@ -57,7 +57,7 @@ class Graph:
         self.shape: tuple[int, int] = matrix.shape
         self.links = [
             Links(frozen(rows.indptr, np.int64), frozen(rows.indices, np.int32))
-            for rows in (matrix, matrix.T.tocsr())
+            for rows in (matrix, matrix.tocsc())
         ]
         self.degrees: list[Integers] = [np.diff(links.starts) for links in self.links]
 
@@ -71,7 +71,13 @@ class Graph:
         return len(self.links[0].targets)
 
     def among(self, advertisers: Indexes, keywords: Indexes) -> "Graph":
-        return Graph(self.matrix[advertisers][:, keywords])
+        """The part between these nodes."""
+        numbers = np.full(self.shape[1], -1, np.int32)
+        numbers[keywords] = np.arange(len(keywords))
+        starts = np.zeros(len(advertisers) + 1, np.int64)
+        targets = np.empty(self.degrees[0][advertisers].sum(), np.int32)
+        _keep_links(self.links[0], frozen(advertisers, np.intp), numbers, starts, targets)
+        return Graph.of(starts, targets[: starts[-1]], len(keywords))
 
     def with_pairs(self, kept: Flags) -> "Graph":
         starts, targets = self.links[0]
@@ -88,6 +94,18 @@ class Graph:
         counts = np.zeros((n_markets + 1, n_markets + 1), np.int64)
         _count_blocks(self.links[0], frozen(labels[0]), frozen(labels[1]), counts)
         return counts
+
+
+@kernel
+def _keep_links(
+    links: Links, nodes: Indexes, numbers: Integers, starts: Integers, targets: Integers
+) -> None:
+    end = 0
+    for i, node in enumerate(nodes):
+        for at in range(links.starts[node], links.starts[node + 1]):
+            targets[end] = numbers[links.targets[at]]
+            end += targets[end] >= 0
+        starts[i + 1] = end
 
 
 @kernel

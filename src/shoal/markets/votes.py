@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from shoal.engine.arrays import Floats, Indexes, Integers, frozen
-from shoal.engine.kernel import allocating_kernel
+from shoal.engine.kernel import allocating_kernel, kernel
 from shoal.engine.pool import parallel
-from shoal.markets.graph import Graph, Labels, Links, market_sizes
+from shoal.markets.graph import Graph, Labels, Links
 
 # The log of the prior chance of belonging to no market.
 NO_MARKET = math.log(0.01)
@@ -29,13 +29,9 @@ class Odds(NamedTuple):
 
 def odds_of(blocks: Integers, labels: Labels, side: int, loyalty: float = 1.0) -> Odds:
     """`loyalty` moves p from s, at 0, to its estimate, at 1, on the scale of log odds."""
-    placed = (blocks.T if side else blocks)[:-1, :-1]
-    share = (placed.sum(axis=0) + 0.5) / (placed.sum() + 1)
-    home = (placed.diagonal() + share) / (placed.sum(axis=1) + 1)
-    lift = np.maximum(home / (1 - home) * (1 - share) / share, 1) ** loyalty
-    home = lift * share / (lift * share + 1 - share)
-    sizes = market_sizes(labels[side], len(placed)) + 0.5
-    return Odds(np.log(sizes / sizes.sum()), np.log(home / share), np.log((1 - home) / (1 - share)))
+    odds = Odds(*np.empty((3, len(blocks) - 1)))
+    _write_odds(frozen(blocks.T if side else blocks), frozen(labels[side]), loyalty, *odds)
+    return odds
 
 
 def vote(graph: Graph, labels: Labels, side: int, blocks: Integers, even: bool = False) -> Indexes:
@@ -82,3 +78,27 @@ def _vote(
             if score + (total - best_votes) * lenient.outside[best] < NO_MARKET:
                 best = -1
         chosen[node] = best
+
+
+@kernel
+def _write_odds(
+    blocks: Integers, own: Indexes, loyalty: float, prior: Floats, inside: Floats, outside: Floats
+) -> None:
+    sizes, sent, received = prior, inside, outside
+    sizes[:], sent[:], received[:] = 0.5, 0, 0
+    n_placed, total = len(sizes) / 2, 0
+    for market in own:
+        if market >= 0:
+            sizes[market] += 1
+            n_placed += 1
+    for a in range(len(sizes)):
+        for b in range(len(sizes)):
+            sent[a], received[b] = sent[a] + blocks[a, b], received[b] + blocks[a, b]
+            total += blocks[a, b]
+    for a in range(len(sizes)):
+        share = (received[a] + 0.5) / (total + 1)
+        home = (blocks[a, a] + share) / (sent[a] + 1)
+        lift = max(home / (1 - home) * (1 - share) / share, 1) ** loyalty
+        home = lift * share / (lift * share + 1 - share)
+        prior[a], inside[a] = math.log(sizes[a] / n_placed), math.log(home / share)
+        outside[a] = math.log((1 - home) / (1 - share))

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from shoal.cocluster.matrix import Matrix, as_matrix
-from shoal.cocluster.subspace import leading_vectors
+from shoal.cocluster.subspace import MOST_STEPS, leading_vectors
 from shoal.engine.arrays import Floats
 from shoal.engine.randomness import RandomSource, as_generator
 from shoal.geometry.checks import as_integer
 
 
 def spectral_embedding(
-    matrix: Any, n_vectors: int, random_state: RandomSource = None
+    matrix: Any, n_vectors: int, random_state: RandomSource = None, most_steps: int = MOST_STEPS
 ) -> tuple[Floats, Floats, Floats]:
     """Row coordinates, column coordinates and descending singular values.
 
@@ -25,12 +25,14 @@ def spectral_embedding(
     its sum is small: see `directions`. There are at most as many as the shorter side is long.
     """
     count = as_integer(n_vectors, "n_vectors")
-    return embed(as_matrix(matrix), count, as_generator(random_state))
+    return embed(as_matrix(matrix), count, as_generator(random_state), most_steps)
 
 
-def embed(matrix: Matrix, count: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+def embed(
+    matrix: Matrix, count: int, rng: np.random.Generator, most_steps: int = MOST_STEPS
+) -> tuple[Floats, Floats, Floats]:
     scaled = _scaled_by_degrees(matrix.filled())
-    return leading_vectors(scaled.rows, scaled.columns, min(count, *matrix.shape), rng)
+    return leading_vectors(scaled.rows, scaled.columns, min(count, *matrix.shape), rng, most_steps)
 
 
 def directions(coordinates: Floats) -> Floats:

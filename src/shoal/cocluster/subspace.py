@@ -13,7 +13,7 @@ from shoal.engine.arrays import Floats, Reals
 from shoal.engine.blas import serial_blas
 from shoal.engine.progress import report
 
-_MOST_STEPS = 30  # Products with the Gram matrix
+MOST_STEPS = 30  # Products with the Gram matrix
 _MOST_DEGREE = 6
 # A filter may raise the first vector this far over the last, which float32 must still resolve.
 _MOST_GAIN = 1e4
@@ -21,7 +21,7 @@ _TOLERANCE = 2e-3
 
 
 def leading_vectors(
-    rows: Lines, columns: Lines, count: int, rng: np.random.Generator
+    rows: Lines, columns: Lines, count: int, rng: np.random.Generator, most_steps: int = MOST_STEPS
 ) -> tuple[Floats, Floats, Floats]:
     """Left vectors, right vectors and descending values, of a matrix whose norm is about 1.
 
@@ -29,7 +29,7 @@ def leading_vectors(
     and its vectors are zero.
     """
     if rows.n_lines < columns.n_lines:
-        right, left, values = leading_vectors(columns, rows, count, rng)
+        right, left, values = leading_vectors(columns, rows, count, rng, most_steps)
         return left, right, values
     size = columns.n_lines
     width = min(size, -(-(count + max(4, count // 8)) // 16) * 16)
@@ -37,10 +37,10 @@ def leading_vectors(
         basis = orthonormal(rng.standard_normal((size, width), np.float32))
         steps = 0
         while True:
-            report("spectral embedding", steps, _MOST_STEPS)
+            report("spectral embedding", steps, most_steps)
             image = rows.times(basis)
             squares, turn = _principal_axes(image)
-            if width == size or steps >= _MOST_STEPS or not squares[0]:
+            if width == size or steps >= most_steps or not squares[0]:
                 break
             following = columns.times(image) @ turn
             turned = basis @ turn

@@ -29,6 +29,8 @@ from shoal.markets.splitting import bisect, divide, polish, settle, without_mark
 _MOST_PASSES = 4
 _SAME_SHARE = 0.7
 _HUB_FACTOR = 5
+# On smaller groups, threads would only take turns at the interpreter.
+_PAIRS_FOR_THREADS = 15_000
 
 Group = tuple[Indexes, Indexes]
 
@@ -149,7 +151,9 @@ def _divide_each(graph: Graph, groups: list[Group], rng: np.random.Generator) ->
             labels = on_shared_keywords(graph.among(*groups[i]), divide, own_rng)
             parts[i] = parts_of(groups[i], labels)
 
-    parallel(work, len(groups), stage="dividing markets")
+    n_pairs = sum(graph.degrees[ADVERTISERS][group[0]].sum() for group in groups)
+    grain = 1 if n_pairs >= _PAIRS_FOR_THREADS * len(groups) else len(groups)
+    parallel(work, len(groups), grain=grain, stage="dividing markets")
     return parts
 
 

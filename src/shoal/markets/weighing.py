@@ -16,7 +16,8 @@ from shoal.markets.profiles import fit_profiles
 from shoal.markets.votes import vote
 
 _HIDDEN_SHARE = 0.2
-_MOST_QUERIES = 1000
+# A few hundred queries settle four weights. A large log can afford more, for a surer recall.
+_PAIRS_PER_QUERY, _FEWEST_QUERIES, _MOST_QUERIES = 2000, 250, 1000
 _HEAD = 50
 _ROUNDS = 200
 # Equal weights count as this many hidden pairs, so that a small log cannot silence a scorer.
@@ -49,7 +50,8 @@ def _trials(
     evidence: Evidence, shown: Graph, hidden: Graph, side: int, rng: np.random.Generator
 ) -> list[_Trial]:
     askers = np.flatnonzero((shown.degrees[side] > 0) & (hidden.degrees[side] > 0))
-    askers = rng.permutation(askers)[:_MOST_QUERIES]
+    count = min(max(shown.n_pairs // _PAIRS_PER_QUERY, _FEWEST_QUERIES), _MOST_QUERIES)
+    askers = rng.permutation(askers)[:count]
     is_wanted = np.zeros(shown.shape[1 - side], bool)
     trials = []
     for done, node in enumerate(askers.tolist()):

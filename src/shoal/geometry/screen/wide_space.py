@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from shoal.engine.arrays import Indexes, Reals, frozen
+from shoal.engine.arrays import Floats, Indexes, Integers, Reals, frozen
 from shoal.engine.kernel import kernel
 from shoal.engine.scalar import peek, scratch
+from shoal.geometry.formulas import is_columnwise
 from shoal.geometry.screen.layout import PANEL, TILE_SIZE, Screen
 from shoal.geometry.screen.products import screen_of_points
 from shoal.geometry.screen.sketch import estimate, load_panel
@@ -20,6 +21,8 @@ ROWS_WORTH_A_TREE = 5000
 # The tree visits about the pairs within twice the radius, each at several times an estimate's cost.
 _SQUARED_REACH = 4.0
 _VISIT_COST = 5
+# Up to this many pairs times columns, measuring them all takes less than the screen's many steps.
+_LITTLE_WORK = 2**23
 _PROBES = 16
 _FEWEST_NEIGHBORS = 8
 
@@ -33,6 +36,11 @@ class WideSpace(Screened, TreeSpace):
         if search not in self._visited:
             self._visited[search] = _visited_share(screen, *search)
         return screen if walks * (cost + _VISIT_COST * self._visited[search]) >= 1 else None
+
+    def spanning_edges(self, cores: Floats) -> tuple[Integers, Integers, Floats]:
+        if is_columnwise(self.formula.code) and self.size * self.rows.size <= _LITTLE_WORK:
+            return TreeSpace.spanning_edges(self, cores)
+        return super().spanning_edges(cores)
 
     @cached_property
     def _visited(self) -> dict[tuple[float, int], float]:

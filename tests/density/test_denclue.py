@@ -195,3 +195,10 @@ def test_patches_give_the_height_and_the_step_across_a_wide_field(d):
     terms = weights * np.exp(-cdist(places, X, "sqeuclidean") / 2)
     assert_allclose(heights, terms.sum(axis=1), rtol=2e-5)
     assert_allclose(steps, terms @ X / terms.sum(axis=1)[:, None] - places, atol=1e-3)
+
+
+@pytest.mark.parametrize(("n_groups", "size", "d"), [(50, 20, 12), (50, 20, 40), (200, 15, 20)])
+def test_groups_smaller_than_the_bandwidths_neighborhood_stay_apart(n_groups, size, d):
+    rng, truth = np.random.default_rng(0), np.arange(n_groups).repeat(size)
+    X = rng.uniform(0, 100, (n_groups, d))[truth] + rng.normal(size=(len(truth), d))
+    assert_array_equal(fit_denclue(X).labels, truth)

@@ -211,12 +211,12 @@ def _estimate(points: Floats, weights: Floats, bandwidth: float, metric: str) ->
 def _best_survey(
     estimates: list[KernelDensity], threshold: float | None, join: bool
 ) -> tuple[KernelDensity, Survey]:
-    """The widest bandwidth that parts the points, or else the widest of all. The choice depends
+    """The first bandwidth that parts the points, or else the widest of all. The choice depends
     on neither `threshold` nor `join`."""
     best, found = estimates[0], None
     for each in estimates if len(estimates) > 1 else ():
         tried = survey(each.field, each.points, each.weights, None, True)
-        if found is None or tried.score > _PARTED:
+        if found is None or tried.score > _PARTED or each.bandwidth > best.bandwidth:
             best, found = each, tried
         if tried.score > _PARTED:
             break

@@ -13,6 +13,8 @@ _SHARE, _SHARE_ON_A_LINE = 0.6, 1.5
 _GROWTH = 0.5
 # With few rows, the k-th neighbor often lies across a gap, so narrower kernels get a try.
 _FEW_ROWS, _FACTORS = 2000, (1.0, 0.75, 0.55)
+# Groups of fewer than k rows show as a leap in the distance from one neighbor to the next.
+_LEAP, _FEWEST_BEFORE_A_LEAP = 2.0, 5
 _PROBES = 1024
 _MOST_NEIGHBORS = 16
 
@@ -46,8 +48,12 @@ def bandwidths_to_try(points: Floats, weights: Floats) -> list[float]:
     probes = np.searchsorted(weights.cumsum(), (np.arange(_PROBES) + 0.5) / _PROBES * weights.sum())
     found = nearest(points[::stride], max(1, round(k / stride)) + 1, points[probes])
     share = _SHARE_ON_A_LINE if is_line(bounds(points)) else _SHARE
-    bandwidth = readable(share * float(np.median(found.distances[:, -1])))
+    reaches = np.median(found.distances, axis=0)
+    bandwidth = readable(share * float(reaches[-1]))
     if not 0 < bandwidth < np.inf:
         raise ValueError("The distances in X are too large or small to square: rescale X")
     factors = _FACTORS if n <= _FEW_ROWS else (1.0,)
-    return [readable(factor * bandwidth) for factor in factors]
+    reaches = reaches[_FEWEST_BEFORE_A_LEAP:]
+    before_leaps = reaches[:-1][(reaches[1:] > _LEAP * reaches[:-1]) & (reaches[:-1] > 0)]
+    widths = (share * before_leaps[-1:]).tolist() + [factor * bandwidth for factor in factors]
+    return [readable(width) for width in widths]

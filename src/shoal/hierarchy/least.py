@@ -21,11 +21,13 @@ def least(values: Floats, base: int, floors: Floats, start: int, stop: int) -> t
     A floor of infinity hides its column, and the result is column -1 if all are hidden or infinite.
     Whole vectors are read, so the floors must hide the columns just past `stop`.
     """
-    best_column, best = -1, math.inf
+    # Each lane keeps its own least, since a branch would often be mispredicted.
+    held, firsts = simd.full(math.inf, values, LANES), simd.full(0, values, LANES)
     for column in range(start, stop, LANES):
         vector = simd.load(values, base + column, LANES)
         vector = simd.maximum(vector, simd.load(floors, column, LANES))
-        if vector < best:
-            best = simd.smallest(vector)
-            best_column = column + lowest_bit(vector == best)
-    return best_column, best
+        firsts, held = simd.select(vector < held, column, firsts), simd.minimum(vector, held)
+    best = simd.smallest(held)
+    firsts = simd.select(held == best, firsts, math.inf)
+    first = simd.smallest(firsts)
+    return int(first) + lowest_bit(firsts == first) if best < math.inf else -1, best

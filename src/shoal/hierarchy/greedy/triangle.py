@@ -166,7 +166,7 @@ def _merge_closest(steps: int, triangle: _Triangle, forest: Forest) -> bool:
     entries, bases, clusters, masses, floors, bounds, partners, _ = triangle
     zero = len(bases) * 0
     while steps:
-        low, value = least(bounds, zero, floors, zero, len(bases))
+        low, value = least(bounds, zero, bounds, zero, len(bases))
         if low < 0:
             return False
         high = partners[low]
@@ -175,7 +175,8 @@ def _merge_closest(steps: int, triangle: _Triangle, forest: Forest) -> bool:
             _update(triangle, forest.method, count, low, high, value)
             height = math.sqrt(value) if forest.method >= WARD else value
             merge(forest, clusters[low], clusters[high], height)
-            masses[low], floors[high] = forest.masses[clusters[low]], math.inf
+            masses[low] = forest.masses[clusters[low]]
+            floors[high] = bounds[high] = math.inf
             steps -= 1
         _search(triangle, low)
     return True

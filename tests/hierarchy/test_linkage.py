@@ -38,6 +38,7 @@ def route(request, monkeypatch):
         return
     monkeypatch.setattr(budget, "_MOST_CELLS", 50)
     monkeypatch.setattr(contraction, "_FEWEST_ROWS", 3)
+    monkeypatch.setattr(triangle, "_SMALLEST_COMPACTED", 4)
     monkeypatch.setattr(points, "_SMALLEST_REBUILT", 8)
     has_rounds = request.param in ("rounds", "scans")
     monkeypatch.setattr(points, "_LEAST_ROUND_WORK", 0 if has_rounds else math.inf)

@@ -33,6 +33,8 @@ from shoal.metrics.runs import run_tiles
 
 _ENTRIES_BETWEEN_REPORTS = 2**24
 _AHEAD = 24
+# A triangle too large for the cache sheds its absorbed rows once they are a third of all.
+_SMALLEST_COMPACTED = 2000
 # Ordering the clusters pays if they are so many times as many as the columns.
 _LANDMARKS, _ROWS_PER_COLUMN = 16, 8
 
@@ -62,19 +64,11 @@ def merge_on_triangle(forest: Forest, space: Space) -> None:
     stored = space.own.triangle() if is_given and isinstance(space, StripSpace) else None
     entries = contract(forest, stored) if stored and forest.method <= WARD else None
     count = count_clusters(forest)
-    rows, clusters = np.arange(count), np.flatnonzero(forest.masses)
+    clusters = np.flatnonzero(forest.masses)
     if not is_given:
         clusters = _central_first(space, clusters)
-    triangle = _Triangle(
-        np.empty(count * (count - 1) // 2 + LANES) if entries is None else entries,
-        condensed_offsets(count),
-        clusters,
-        forest.masses[clusters],
-        np.append(np.zeros(count), np.full(LANES, math.inf)),
-        np.full(count + LANES, math.inf),
-        np.empty(count, np.intp),
-        np.append(rows, np.zeros(_AHEAD, np.intp)),
-    )
+    room = np.empty(count * (count - 1) // 2 + LANES) if entries is None else entries
+    triangle = _new_triangle(room, clusters, forest)
     if entries is not None:
         _search_rows(0, count - 1, triangle)
     elif is_given:
@@ -82,11 +76,40 @@ def merge_on_triangle(forest: Forest, space: Space) -> None:
         parallel(_copy_rows, count - 1, *task, grain=2**18 // count + 1, stage="copying")
     else:
         _measure(triangle, forest, space)
-    while count_clusters(forest) > 1:
-        steps = min(count_clusters(forest) - 1, _ENTRIES_BETWEEN_REPORTS // count + 1)
+    while (left := count_clusters(forest)) > 1:
+        if _SMALLEST_COMPACTED < left <= count - count // 3:
+            old, count = triangle, left
+            triangle = _new_triangle(room, old.clusters[old.living[:count]], forest)
+            _compact(old, triangle)
+        steps = min(left - 1, _ENTRIES_BETWEEN_REPORTS // count + 1, count // 3 + 1)
         if not _merge_closest(steps, triangle, forest):
             raise overflow_error()
         report("merging", int(forest.n_merges[0]), space.size - 1)
+
+
+def _new_triangle(entries: Floats, clusters: Indexes, forest: Forest) -> _Triangle:
+    count = len(clusters)
+    return _Triangle(
+        entries,
+        condensed_offsets(count),
+        clusters,
+        forest.masses[clusters],
+        np.append(np.zeros(count), np.full(LANES, math.inf)),
+        np.full(count + LANES, math.inf),
+        np.empty(count, np.intp),
+        np.append(np.arange(count), np.zeros(_AHEAD, np.intp)),
+    )
+
+
+@kernel
+def _compact(old: _Triangle, new: _Triangle) -> None:
+    """The two share their entries, and each moves only toward the start."""
+    for row, base in enumerate(new.bases):
+        old_base = old.bases[old.living[row]]
+        for column in range(row + 1, len(new.bases)):
+            entry = peek(old.entries, old_base + peek(old.living, column))
+            new.entries[np.uint64(base + column)] = entry
+        _search(new, row)
 
 
 def _central_first(space: Space, clusters: Indexes) -> Indexes:

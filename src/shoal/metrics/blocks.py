@@ -37,6 +37,8 @@ from shoal.geometry.tree.space import TreeSpace
 BLOCK = 32
 BLOCK_PAIRS = BLOCK * BLOCK
 _HALF = BLOCK // 2
+# Of two blocks, in the first cache.
+_CACHED_COLUMNS = 48
 
 
 class Blocks(NamedTuple):
@@ -106,26 +108,39 @@ def fill_square(blocks: Blocks, first: int, other_first: int, square: Floats) ->
         for line in range(BLOCK):
             fill_line(blocks, first + line, other_first, square, line * BLOCK)
         return
-    cells, own, other = blocks.cells, offset_of(blocks, first), offset_of(blocks, other_first)
+    own, other, length = offset_of(blocks, first), offset_of(blocks, other_first), blocks.n_columns
+    for done in range(0, length, _CACHED_COLUMNS):
+        count, at = min(_CACHED_COLUMNS, length - done), done * BLOCK
+        takes_root = done + count == length and blocks.code != SQUARED_EUCLIDEAN
+        _add_columns(blocks.cells, own + at, other + at, count, done > 0, takes_root, square)
+    if blocks.code == GREAT_CIRCLE:
+        _chords_to_arcs(square, 0, BLOCK_PAIRS)
+
+
+@inline
+def _add_columns(
+    cells: Floats, own: int, other: int, count: int, goes_on: bool, takes_root: bool, square: Floats
+) -> None:
     # Four points share each load, which keeps the arithmetic busy when the columns are many.
-    for line in range(0, BLOCK, 4):
-        for half in range(0, BLOCK, _HALF):
+    for half in range(0, BLOCK, _HALF):
+        for line in range(0, BLOCK, 4):
+            to = line * BLOCK + half
             a = b = c = d = simd.full(0, cells, _HALF)
-            for step in range(0, blocks.n_columns * BLOCK, BLOCK):
+            if goes_on:
+                a, b = simd.load(square, to, a), simd.load(square, to + BLOCK, a)
+                c, d = simd.load(square, to + 2 * BLOCK, a), simd.load(square, to + 3 * BLOCK, a)
+            for step in range(0, count * BLOCK, BLOCK):
                 values, at = simd.load(cells, other + half + step, _HALF), own + line + step
                 a = _add_square(a, values - peek(cells, at))
                 b = _add_square(b, values - peek(cells, at + 1))
                 c = _add_square(c, values - peek(cells, at + 2))
                 d = _add_square(d, values - peek(cells, at + 3))
-            at = line * BLOCK + half
-            if blocks.code != SQUARED_EUCLIDEAN:
+            if takes_root:
                 a, b, c, d = simd.sqrt(a), simd.sqrt(b), simd.sqrt(c), simd.sqrt(d)
-            simd.store(square, at, a)
-            simd.store(square, at + BLOCK, b)
-            simd.store(square, at + 2 * BLOCK, c)
-            simd.store(square, at + 3 * BLOCK, d)
-    if blocks.code == GREAT_CIRCLE:
-        _chords_to_arcs(square, 0, BLOCK_PAIRS)
+            simd.store(square, to, a)
+            simd.store(square, to + BLOCK, b)
+            simd.store(square, to + 2 * BLOCK, c)
+            simd.store(square, to + 3 * BLOCK, d)
 
 
 @helper

@@ -80,11 +80,21 @@ def describe_input(path: str, data: Prepared, notes: list[str]) -> Summary:
 
 
 def describe_clusters(summary: Summary, data: Prepared, labels: NDArray[np.intp]) -> None:
-    counts = np.bincount(labels + 1)
+    describe_sizes(summary, np.bincount(labels + 1), data.columns, data.centers(labels))
+    if data.truth is not None:
+        compare_with_truth(summary, data.truth, labels)
+
+
+def describe_sizes(
+    summary: Summary,
+    counts: NDArray[np.intp],
+    names: list[str],
+    centers: NDArray[np.float64] | None = None,
+) -> None:
+    """`counts` has the rows of noise, and then those of each cluster."""
     # New rows may leave some of a model's clusters empty.
     numbers = np.flatnonzero(counts[1:])
-    n_noise, sizes = int(counts[0]), counts[1:][numbers]
-    centers = data.centers(labels)
+    n_rows, n_noise, sizes = int(counts.sum()), int(counts[0]), counts[1:][numbers]
     clusters: list[dict[str, Any]] = [
         {"cluster": i, "size": size}
         for i, size in zip(numbers.tolist(), sizes.tolist(), strict=True)
@@ -96,17 +106,15 @@ def describe_clusters(summary: Summary, data: Prepared, labels: NDArray[np.intp]
     found = f"{counted(len(sizes), 'cluster')} and {counted(n_noise, 'row')} of noise"
     summary.add(
         "Found",
-        f"{found} ({n_noise / len(labels):.1%})",
-        *cluster_table(numbers, sizes, len(labels), data.columns, centers),
+        f"{found} ({n_noise / n_rows:.1%})",
+        *_cluster_table(numbers, sizes, n_rows, names, centers),
         n_clusters=len(sizes),
         n_noise=n_noise,
         clusters=clusters,
     )
-    if data.truth is not None:
-        compare_with_truth(summary, data.truth, labels)
 
 
-def cluster_table(
+def _cluster_table(
     numbers: NDArray[np.intp],
     sizes: NDArray[np.intp],
     n_rows: int,

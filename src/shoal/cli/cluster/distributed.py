@@ -7,13 +7,11 @@ from concurrent.futures import CancelledError
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from shoal.cli.input_options import Dialect, Input
 from shoal.cli.job import Job, as_request
 from shoal.cli.methods import as_typed, gives_length
 from shoal.cli.options import DEFAULT_MIN_SAMPLES, Run, Settings, TableOutput, flag, given
-from shoal.cli.summary import Summary, cluster_table, describe_input
+from shoal.cli.summary import Summary, describe_input, describe_sizes
 from shoal.cli.terminal import progress_bar
 from shoal.engine.arrays import Indexes
 from shoal.tables.choose import choose_columns
@@ -176,16 +174,7 @@ def _describe(
     summary.facts.update(n_rows=n_rows, n_used=n_used, n_unassigned=n_rows - n_used)
     shown = (f"{name} {value}" for name, value in as_typed(parameters, job.unit, ".6g").items())
     summary.add("Method", ", ".join(["dbscan", *shown]), method="dbscan", parameters=parameters)
-    n_noise, sizes = int(counts[0]), counts[1:]
-    found = f"{counted(len(sizes), 'cluster')} and {counted(n_noise, 'row')} of noise"
-    summary.add(
-        "Found",
-        f"{found} ({n_noise / n_used:.1%})",
-        *cluster_table(np.arange(len(sizes)), sizes, n_used, job.data.columns, None),
-        n_clusters=len(sizes),
-        n_noise=n_noise,
-        clusters=[{"cluster": i, "size": size} for i, size in enumerate(sizes.tolist())],
-    )
+    describe_sizes(summary, counts, job.data.columns)
     settings = {"method": "dbscan", **as_typed(parameters, job.unit), "scheduler": scheduler}
     line = job.command_line("cluster", settings)
     summary.add("Repeat", line, command=line)

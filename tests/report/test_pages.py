@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from shoal.cli import process
 from shoal.report import render
 from shoal.tables.write import OutputTable
 from tests.report.pages import points_of, text_of
@@ -130,6 +132,26 @@ def test_the_path_is_checked_before_the_file_is_read(shoal, command):
     counts = "-k 2 -l 2" * (command == "cocluster")
     assert "Cannot write no/r.html" in shoal(command, "absent.csv --report no/r.html", counts).err
     assert "End its name in .html" in shoal(command, "absent.csv --report r.pdf", counts).err
+
+
+def test_reruns_in_a_second_process_give_the_same_verdicts(shoal):
+    arguments = "cluster blobs.csv --method kmeans -k 7 --threads 2 --quiet --report"
+    shoal(arguments, "here.html")
+    subprocess.run([sys.executable, "-m", "shoal", *arguments.split(), "there.html"], check=True)
+    here, there = (
+        re.findall(r"table · \d\.\d\d", Path(name).read_text("utf-8"))
+        for name in ("here.html", "there.html")
+    )
+    assert len(set(here)) > 1
+    assert here == there
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_task_runs_in_a_fork_and_else_here(monkeypatch):
+    monkeypatch.setattr(process, "_is_ours", True)
+    here = os.getpid()
+    assert process.in_background(os.getpid)() != here
+    assert process.in_background(lambda: here if os.getpid() == here else os._exit(1))() == here
 
 
 def test_a_run_without_a_report_imports_none_of_it(shoal):

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 
 from shoal.engine.arrays import Floats, Indexes
-from shoal.plot.views import View
+
+if TYPE_CHECKING:
+    from shoal.plot.views import View
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,7 @@ class Key(NamedTuple):
 class Picture:
     """Points to zoom into. If they are too many for a page, a sample is drawn."""
 
-    view: View
+    view: "View"
     groups: Indexes  # For each point, from 0, or -1 for the background
     colors: Sequence[str]  # For each group, and last for the background
     describe: Callable[[Indexes], Listing]  # Some of the points. The first column names them.

@@ -12,8 +12,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import BinaryIO
 
-import charset_normalizer
-
 from shoal.tables import limits
 
 STANDARD_STREAM = "-"
@@ -105,6 +103,8 @@ def decode(data: bytes, path: str, encoding: str | None = None) -> Text:
 
 
 def _detect(data: bytes) -> tuple[str, str]:
+    import charset_normalizer
+
     # The library scores how much a text looks like prose. A table full of symbols does not, and
     # would lose to its own garbling as Windows-1252, so only the order of the list decides.
     order = list(_ENCODINGS)

@@ -52,9 +52,12 @@ def cluster(
     summary = describe_clustering(job, "cluster", method, found)
     files = {save: model_writer(job, method, found, summary, save)} if save else {}
     if report:
+        from shoal.cli.pages.stability import start_reruns
+
+        reruns = start_reruns(job, method, found)
         from shoal.cli.pages.cluster import cluster_page
 
-        files |= cluster_page(report, job, found, summary)
+        files |= cluster_page(report, job, found, summary, reruns)
     job.finish(
         summary,
         found.diagnostic if diagnostic else lambda ax: draw_groups(job, found.labels, ax),

@@ -52,7 +52,10 @@ def tree(
     if save:
         files[save] = model_writer(job, method, found, summary, save)
     if report:
+        from shoal.cli.pages.stability import start_reruns
+
+        reruns = start_reruns(job, method, found)
         from shoal.cli.pages.tree import tree_page
 
-        files |= tree_page(report, job, found, summary)
+        files |= tree_page(report, job, found, summary, reruns)
     job.finish(summary, found.diagnostic, {"cluster": found.labels}, files)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from shoal.cli.job import Job
 from shoal.cli.methods import LINKAGES
@@ -10,9 +9,8 @@ from shoal.cli.methods.clustering import Clustering
 from shoal.cli.pages.cards import group_cards, how_to_read
 from shoal.cli.pages.parts import chart, report_file, rows_used
 from shoal.cli.pages.scatter import Coloring, has_places, picture_section, view_of_rows
-from shoal.cli.pages.stability import rerun
+from shoal.cli.pages.stability import Pending
 from shoal.cli.summary import Summary
-from shoal.engine.arrays import Indexes
 from shoal.engine.files import Writer
 from shoal.plot.groups import Groups, group_labels
 from shoal.report.content import Card, Section
@@ -26,10 +24,6 @@ _BY_COUNT = (
     "another."
 )
 _WHERE = ("In ", "Around ", "Across ", "Mostly in or near ", "Mostly far from land")
-# The automatic method fits many mixtures in each run.
-_WORK_OF_AUTO = 5
-# A row counts as one more for each of this many columns.
-_COLUMNS_PER_UNIT = 100
 _HOW_TO_READ = {
     "auto": "How far other methods, each run alone, find the same groups. The nearer a bar is to "
     "1, the less the result depends on the choice of method.",
@@ -53,7 +47,12 @@ _HOW_TO_READ = {
 
 
 def cluster_page(
-    path: str, job: Job, found: Clustering, summary: Summary, more: Sequence[Section] = ()
+    path: str,
+    job: Job,
+    found: Clustering,
+    summary: Summary,
+    reruns: Pending,
+    more: Sequence[Section] = (),
 ) -> dict[str, Writer]:
     groups, rows = group_labels(found.labels, len(found.labels)), Rows(job.data)
     coloring, count = Coloring(groups, "cluster", "noise"), len(groups.names)
@@ -67,15 +66,10 @@ def cluster_page(
     if count < 2:
         lead.append(" ".join(found.notes))
 
-    def refit(kept: Indexes) -> Any:
-        weights = job.data.weights
-        return found.refit(job.data.points_of(kept), None if weights is None else weights[kept])
-
-    method = summary.facts["method"]
-    work = len(groups.codes) * (1 + len(job.data.columns) // _COLUMNS_PER_UNIT)
-    work *= _WORK_OF_AUTO if method == "auto" else 1
-    if tested := rerun(refit, groups.codes, job.run, work):
-        cards = [replace(card, verdict=tested.verdicts[at]) for at, card in enumerate(cards)]
+    diagnostic = _diagnostic(found, summary.facts["method"])
+    if tested := reruns():
+        verdicts = (tested.verdicts[int(name)] for name in groups.names)
+        cards = [replace(card, verdict=each) for card, each in zip(cards, verdicts, strict=False)]
         guide += tested.explanation
         lead.append(tested.in_brief)
         figures.append(tested.figure)
@@ -85,7 +79,7 @@ def cluster_page(
     gray = " Gray rows are in no cluster." * bool(groups.n_noise)
     sections = [picture_section(job, picture, f"Each dot is a row, colored by its cluster.{gray}")]
     sections += [Section("The clusters", guide, cards=cards)] * bool(cards)
-    sections += [*_diagnostic(found, method), *more]
+    sections += [*diagnostic, *more]
     return report_file(path, summary, _finding(groups), lead, figures, sections)
 
 

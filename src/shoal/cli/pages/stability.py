@@ -2,19 +2,28 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from shoal.cli.job import Job
+from shoal.cli.methods.clustering import Clustering
 from shoal.cli.options import Run
+from shoal.cli.process import in_background
 from shoal.cli.terminal import progress_bar
 from shoal.engine.arrays import Indexes
-from shoal.engine.threads import threads
+from shoal.engine.threads import thread_count, threads
 from shoal.metrics.stability import cluster_stability
 from shoal.report.content import Verdict
 
 # Every rerun costs about as much as the run, so large files get few.
 _MOST_RERUNS, _FEWEST_RERUNS, _ROWS_IN_ALL = 20, 3, 100_000
+# The automatic method fits many mixtures in each run.
+_WORK_OF_AUTO = 5
+# A row counts as one more for each of this many columns.
+_COLUMNS_PER_UNIT = 100
 # Hennig's marks: a cluster above the first is sound, and one under the second has dissolved.
 _STABLE, _DISSOLVED = 0.75, 0.5
 
@@ -24,6 +33,26 @@ class Reruns(NamedTuple):
     in_brief: str
     explanation: str
     figure: tuple[str, str]
+
+
+Pending = Callable[[], Reruns | None]
+
+
+def start_reruns(job: Job, method: str, found: Clustering) -> Pending:
+    """Call this before importing a page, which takes about as long as a small file's reruns."""
+    labels, weights = found.labels, job.data.weights
+
+    def refit(kept: Indexes) -> Any:
+        return found.refit(job.data.points_of(kept), None if weights is None else weights[kept])
+
+    work = len(labels) * (1 + len(job.data.columns) // _COLUMNS_PER_UNIT)
+    work *= _WORK_OF_AUTO if method == "auto" else 1
+    with threads(job.run.threads):
+        n_spare = thread_count() - 1
+    # A large file's reruns keep all the cores busy themselves.
+    if work > _ROWS_IN_ALL or not n_spare:
+        return partial(rerun, refit, labels, job.run, work)
+    return in_background(partial(rerun, refit, labels, replace(job.run, threads=n_spare), work))
 
 
 def rerun(

@@ -3,6 +3,7 @@
 from shoal.cli.job import Job
 from shoal.cli.methods.clustering import Clustering
 from shoal.cli.pages.cluster import cluster_page
+from shoal.cli.pages.stability import Pending
 from shoal.cli.summary import Summary
 from shoal.engine.files import Writer
 from shoal.report.content import Listing, Section
@@ -11,7 +12,9 @@ from shoal.report.words import number
 _MERGES_SHOWN = 10
 
 
-def tree_page(path: str, job: Job, found: Clustering, summary: Summary) -> dict[str, Writer]:
+def tree_page(
+    path: str, job: Job, found: Clustering, summary: Summary, reruns: Pending
+) -> dict[str, Writer]:
     matrix = found.result.linkage_matrix
     size, merges = len(matrix) + 1, matrix[::-1][:_MERGES_SHOWN].tolist()
 
@@ -30,4 +33,4 @@ def tree_page(path: str, job: Job, found: Clustering, summary: Summary) -> dict[
         "line to the next marks a natural number of clusters.",
         listing=Listing(["clusters", "below the height", "splits"], columns),
     )
-    return cluster_page(path, job, found, summary, [cuts])
+    return cluster_page(path, job, found, summary, reruns, [cuts])

@@ -11,6 +11,7 @@ from shoal.geometry.checks import densified
 from shoal.geometry.few_points import are_few
 from shoal.geometry.formulas import Formula, distance_tile
 from shoal.geometry.heap import Neighbors
+from shoal.geometry.magnitude import largest_size
 from shoal.geometry.metric import Metric
 from shoal.geometry.strips.scipy_tiles import Measure, SciPySpace
 from shoal.geometry.tree.linear import linear_map
@@ -38,7 +39,7 @@ def boxed_formula(points: Reals, metric: Metric) -> Formula | None:
     parameters, n_columns = dict(metric.parameters), points.shape[1]
     power = parameters.pop("p") if metric.name == "minkowski" else 1.0
     code = _CODES.get((metric.name, *parameters))
-    if code is None or max(float(points.max()), -float(points.min())) > _LARGEST_VALUE:
+    if code is None or largest_size(points) > _LARGEST_VALUE:
         return None
     if code >= formulas.CANBERRA:
         # Between two rows of zeros, Bray and Curtis's distance is undefined.

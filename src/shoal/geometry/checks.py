@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from shoal.engine.arrays import Floats, Reals, frozen
+from shoal.geometry.magnitude import largest_size
 
 # Kernels store row numbers in 32 bits.
 MOST_ROWS = 2**31 - 256
@@ -115,8 +116,7 @@ def check_table_shape(shape: tuple[int, ...], name: str, min_rows: int) -> None:
 
 
 def is_finite(values: Reals) -> bool:
-    # NaN spreads to both extremes, and finding them takes no memory.
-    return not values.size or (math.isfinite(values.min()) and math.isfinite(values.max()))
+    return math.isfinite(largest_size(values))
 
 
 def check_finite(values: Reals, name: str) -> None:

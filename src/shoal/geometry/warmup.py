@@ -37,6 +37,8 @@ def exercise() -> None:
     many = rng.normal(size=(2 * ROWS_WORTH_A_TREE, 20))
     make_space(many).nearest(3, rows=some)
     wide = many[:400]
+    for dtype in np.float32, np.float64:
+        as_points(np.zeros((2**20, 1), dtype))
     spaces = [make_space(X, metric) for X, metric, _ in sample_inputs()]
     # These take over where a screen does not suit.
     euclidean = Metric("euclidean"), Formula(EUCLIDEAN, 1.0)

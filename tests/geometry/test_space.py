@@ -193,3 +193,12 @@ def test_two_rows_of_zeros_have_no_distance_by_bray_and_curtis():
 def test_a_vast_new_point_is_one_away_in_each_ratio():
     found = make_space([[1e-9, 2], [3e-9, 1e9]], "canberra").nearest(1, queries=[[1e308, -1e308]])
     assert found.distances[0, 0] == 2
+
+
+def test_tight_groups_far_apart_are_not_searched_in_float32(monkeypatch):
+    without_shortcuts_if_asked("indexed", monkeypatch)
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 20)).repeat(70, axis=0) + 1e-9 * rng.normal(size=(2800, 20))
+    space = make_space(X)
+    assert space.tree.leaves.tiles.dtype == np.float64
+    assert_array_equal(space.nearest(3).distances, np.sort(distance_matrix(X))[:, :3])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from shoal.engine.arrays import Floats, Reals, frozen
+from shoal.engine.arrays import Floats, Integers, Reals, frozen
 from shoal.geometry import formulas
 from shoal.geometry.formulas import Formula
 from shoal.geometry.sphere import unit_vectors
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from shoal.geometry.tree.compress import Compression
 
 _FEW_COLUMNS = 16
+# At most a share of the probed pairs may lie closer than so many slacks.
+_PROBED_PAIRS, _MOST_BLURRED, _CLEAR_GAP = 128, 0.05, 32
 # A new point's value beyond this has a ratio of exactly 1 to any that the tree holds.
 _VAST = 1e200
 
@@ -27,7 +29,7 @@ _VAST = 1e200
 class Embedding:
     """`coordinates` are those of the rows that it was made from; `place` maps new rows."""
 
-    def __init__(self, rows: Reals, formula: Formula) -> None:
+    def __init__(self, rows: Reals, formula: Formula, may_compress: bool = True) -> None:
         self._code = code = formula.code
         self._compression: Compression | None = None
         n_columns = self.boxed = rows.shape[1]
@@ -42,7 +44,7 @@ class Embedding:
             shrink, stretch = shrink - linear.error, stretch + linear.error
             # Weights magnify the gaps that vanish when they are squared.
             slack = 1e-100 + 2 * linear.error * math.sqrt(n_columns) * float(np.abs(rows).max())
-        if is_compressed(rows, formula):
+        if may_compress and is_compressed(rows, formula):
             from shoal.geometry.tree.compress import compress
 
             compressed = compress(rows, code == formulas.COSINE)
@@ -58,6 +60,18 @@ class Embedding:
         exact = formulas.is_columnwise(code) and compressed is None
         fold = code if exact else formulas.SQUARED_EUCLIDEAN
         self.gauge = Gauge(formula, fold, n_columns, exact, shrink, stretch, slack)
+
+    def blurs_neighbors(self, rows: Reals, order: Integers) -> bool:
+        """Whether float32 cannot part many rows from the next in the tree's order, as where small
+        groups lie far apart. Each such pair would be recomputed."""
+        if self._compression is None:
+            return False
+        step = len(order) // _PROBED_PAIRS + 1
+        ones, others = order[:-1:step], order[1::step]
+        gaps = self.coordinates[ones] - self.coordinates[others]
+        are_close = np.einsum("ij,ij->i", gaps, gaps) < (_CLEAR_GAP * self.gauge.slack) ** 2
+        are_distinct = (rows[ones[are_close]] != rows[others[are_close]]).any(axis=1)
+        return np.count_nonzero(are_distinct) > _MOST_BLURRED * len(ones)
 
     def place(self, rows: Reals) -> Reals:
         return self._placed(self._mapped(rows))

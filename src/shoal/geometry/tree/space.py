@@ -42,8 +42,11 @@ class TreeSpace(Space):
 
     @cached_property
     def _index(self) -> tuple[Embedding, Tree]:
-        embedding = Embedding(self.rows, self.formula)
-        tree = build_tree(embedding.coordinates, embedding.boxed, as_rows(self.rows))
+        for may_compress in True, False:
+            embedding = Embedding(self.rows, self.formula, may_compress)
+            tree = build_tree(embedding.coordinates, embedding.boxed, as_rows(self.rows))
+            if not embedding.blurs_neighbors(self.rows, tree.leaves.order):
+                break
         del embedding.coordinates
         return embedding, tree
 

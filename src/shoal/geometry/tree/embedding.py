@@ -71,7 +71,7 @@ class Embedding:
         gaps = self.coordinates[ones] - self.coordinates[others]
         are_close = np.einsum("ij,ij->i", gaps, gaps) < (_CLEAR_GAP * self.gauge.slack) ** 2
         are_distinct = (rows[ones[are_close]] != rows[others[are_close]]).any(axis=1)
-        return np.count_nonzero(are_distinct) > _MOST_BLURRED * len(ones)
+        return bool(are_distinct.sum() > _MOST_BLURRED * len(ones))
 
     def place(self, rows: Reals) -> Reals:
         return self._placed(self._mapped(rows))

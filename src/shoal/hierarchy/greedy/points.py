@@ -42,6 +42,7 @@ from shoal.hierarchy.methods import WARD, overflow_error
 _FEWEST_ROWS, _ROWS_PER_COLUMN = 350, 40
 # A smaller triangle stays in the cache, and is that much quicker to update.
 _CACHED_ROWS = 2000
+_MANY_COLUMNS = 64
 _SEARCHES_PER_MERGE = 3
 _PROBES = 32
 # Pairs times columns. A smaller first scan is over too soon to compile anything more for.
@@ -131,7 +132,17 @@ def _may_pay(forest: Forest, space: TreeSpace) -> bool:
     if space.formula.code == formulas.HAMMING:
         return False
     count, n_columns = count_clusters(forest), space.rows.shape[1]
-    return count > _FEWEST_ROWS + _ROWS_PER_COLUMN * n_columns or not pairs_fit(count, space.size)
+    if pairs_fit(count, space.size):
+        return bool(count > _FEWEST_ROWS + _ROWS_PER_COLUMN * n_columns)
+    # Probes would tell the same, but only after compiling and building the tree.
+    return forest.method >= WARD or n_columns < _MANY_COLUMNS or not _prunes_little(space)
+
+
+def _prunes_little(space: TreeSpace) -> bool:
+    """Whether the space would estimate every pair to spare even half a walk of its own tree."""
+    from shoal.geometry.screen.wide_space import WideSpace
+
+    return isinstance(space, WideSpace) and bool(space.screen_for(math.inf, walks=0.5))
 
 
 def _other_cost(forest: Forest, n_columns: int) -> float:

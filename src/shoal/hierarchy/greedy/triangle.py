@@ -7,6 +7,7 @@ Müllner (2011), "Modern hierarchical, agglomerative clustering algorithms", arX
 """
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +30,7 @@ from shoal.hierarchy.forest import Forest, count_clusters, merge
 from shoal.hierarchy.least import LANES, least
 from shoal.hierarchy.methods import WARD, overflow_error, title
 from shoal.hierarchy.update import combined
-from shoal.metrics.runs import run_tiles
+from shoal.metrics.runs import Tile, run_tiles
 
 _ENTRIES_BETWEEN_REPORTS = 2**24
 _AHEAD = 24
@@ -37,6 +38,8 @@ _AHEAD = 24
 _SMALLEST_COMPACTED = 2000
 # Ordering the clusters pays if they are so many times as many as the columns.
 _LANDMARKS, _ROWS_PER_COLUMN = 16, 8
+
+_Tiles = Callable[[Indexes], Tile]
 
 
 class _Triangle(NamedTuple):
@@ -65,8 +68,9 @@ def merge_on_triangle(forest: Forest, space: Space) -> None:
     entries = contract(forest, stored) if stored and forest.method <= WARD else None
     count = count_clusters(forest)
     clusters = np.flatnonzero(forest.masses)
+    tile_among = run_tiles(space, space.quick_tile)
     if not is_given:
-        clusters = _central_first(space, clusters)
+        clusters = _central_first(space, tile_among, clusters)
     room = np.empty(count * (count - 1) // 2 + LANES) if entries is None else entries
     triangle = _new_triangle(room, clusters, forest)
     if entries is not None:
@@ -75,7 +79,7 @@ def merge_on_triangle(forest: Forest, space: Space) -> None:
         task = triangle, forest.method, densified(space.data)
         parallel(_copy_rows, count - 1, *task, grain=2**18 // count + 1, stage="copying")
     else:
-        _measure(triangle, forest, space)
+        _measure(triangle, forest, space, tile_among)
     while (left := count_clusters(forest)) > 1:
         if _SMALLEST_COMPACTED < left <= count - count // 3:
             old, count = triangle, left
@@ -112,14 +116,16 @@ def _compact(old: _Triangle, new: _Triangle) -> None:
         _search(new, row)
 
 
-def _central_first(space: Space, clusters: Indexes) -> Indexes:
+def _central_first(space: Space, tile_among: _Tiles, clusters: Indexes) -> Indexes:
     """A merge touches one cache line in each living row above its own, so the clusters that are
     likely to merge first should come first."""
     if callable(space.metric.name) or len(clusters) < _ROWS_PER_COLUMN * space.data.shape[1]:
         return clusters
     landmarks = clusters[:: len(clusters) // _LANDMARKS + 1]
+    rows = np.append(landmarks, clusters)
+    sides = np.arange(len(landmarks)), np.arange(len(landmarks), len(rows))
     with np.errstate(over="ignore"):
-        remoteness = space.quick_tile(landmarks, clusters).sum(axis=0)
+        remoteness = tile_among(rows)(*sides).sum(axis=0)
     return clusters[np.argsort(remoteness, kind="stable")]
 
 
@@ -134,9 +140,9 @@ def _copy_rows(start: int, stop: int, triangle: _Triangle, method: int, given: A
     _search_rows(start, stop, triangle)
 
 
-def _measure(triangle: _Triangle, forest: Forest, space: Space) -> None:
+def _measure(triangle: _Triangle, forest: Forest, space: Space, tile_among: _Tiles) -> None:
     group = Group.of(forest, triangle.clusters)
-    tile = run_tiles(space, space.quick_tile)(group.members)
+    tile = tile_among(group.members)
     group = group.by_position()
     # A band's own pairs are measured twice, which a slow function cannot afford.
     bands = group.runs(4 if callable(space.metric.name) else BAND)

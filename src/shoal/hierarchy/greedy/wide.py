@@ -52,7 +52,10 @@ def _measured_share(coarse: Coarse, space: TreeSpace, members: Flags) -> float:
     places = np.arange(0, len(coarse.clusters), len(coarse.clusters) // _PROBES + 1)
     rows = coarse.clusters[places]
     least = space.nearest(2, rows=rows, members=members).distances[:, 1:]
-    return float(np.mean(space.tile(rows, rows) ** 2 - errors_among(coarse, places) <= least**2))
+    # `space.tile` would take seconds to compile.
+    points = space.rows[rows].astype(np.float64)
+    squares = np.array([np.square(points - point).sum(axis=1) for point in points])
+    return float(np.mean(squares - errors_among(coarse, places) <= least**2))
 
 
 @kernel

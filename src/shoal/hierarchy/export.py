@@ -22,21 +22,21 @@ def to_newick(Z: Any, names: Iterable[object] | None = None) -> str:
     """
     children, heights = as_tree(Z)
     size = len(children) + 1
-    leaves, pairs = leaf_names(names, size), children.tolist()
-    levels = [0.0] * size + heights.tolist()
-    pieces: list[str] = []
-    waiting: list[int | str] = [";", 2 * size - 2]
-    while waiting:
-        node = waiting.pop()
-        if isinstance(node, str):
-            pieces.append(node)
-        elif node < size:
-            pieces.append(_quoted(leaves[node]))
-        else:
-            left, right = pairs[node - size]
-            first, second = (_branch(levels[node] - levels[child]) for child in (left, right))
-            waiting += [f"{second})", right, f"{first},", left, "("]
-    return "".join(pieces)
+    leaves = leaf_names(names, size)
+    with np.errstate(invalid="ignore"):
+        lengths = heights[:, None] - np.append(np.zeros(size), heights)[children]
+    # Each node has a piece of text before its children's, and one after them.
+    before, after = pieces = np.empty((2, 2 * size - 1), object)
+    before[:size], before[size:] = leaves if names is None else list(map(_quoted, leaves)), "("
+    after[-1] = ";"
+    for side, end in enumerate(",)"):
+        branches = lengths[:, side].tolist()
+        after[children[:, side]] = [f":{x!r}{end}" if math.isfinite(x) else end for x in branches]
+    # The nodes that start at a leaf open from the largest down, and those that end there close
+    # from the smallest up.
+    starts, sizes = leaf_spans(children)
+    keys = np.append(2 * size * starts - sizes, 2 * size * (starts + sizes - 1) + sizes - 1)
+    return "".join(pieces.ravel()[keys.argsort()].tolist())
 
 
 def merge_table(Z: Any, names: Iterable[object] | None = None) -> dict[str, NDArray[Any]]:
@@ -71,7 +71,3 @@ def _quoted(name: str) -> str:
         return name
     # The format allows no line break, even in quotes.
     return "'" + " ".join(name.splitlines()).replace("'", "''") + "'"
-
-
-def _branch(length: float) -> str:
-    return f":{length!r}" if math.isfinite(length) else ""

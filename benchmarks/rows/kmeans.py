@@ -1,5 +1,5 @@
 """k-means for up to 50 rounds from the same start, at its defaults against ten restarts, in one
-column against an exact solver, and on new rows."""
+column against an exact solver, and on new rows. k-medians from the same start."""
 
 from dataclasses import replace
 from functools import partial
@@ -18,6 +18,11 @@ ROUNDS = 50
 def with_start(k, X):
     start = X[np.random.default_rng(0).choice(X.shape[0], k, replace=False)]
     return X, start.toarray() if hasattr(start, "toarray") else start
+
+
+def unsorted_text(n, d):
+    """Each row's cells out of order, as `TfidfVectorizer.fit_transform` leaves them."""
+    return sparse_text(n, d)[:, np.random.default_rng(0).permutation(d)]
 
 
 def with_k(k, X):
@@ -52,6 +57,26 @@ def faiss_kmeans(X, start):
     model = faiss.Kmeans(X.shape[1], len(start), niter=ROUNDS, **limits)
     model.train(X, init_centroids=start.astype(np.float32))
     model.assign(X)
+
+
+def our_medians(X, start):
+    return X, shoal.KMedians(len(start), init=start, max_iter=ROUNDS).fit(X).cluster_centers_
+
+
+def pyclustering(X, start):
+    """Its compiled core, without the Python class, which goes on to sum the cost row by row."""
+    from pyclustering.core.kmedians_wrapper import kmedians
+    from pyclustering.core.metric_wrapper import metric_wrapper
+    from pyclustering.utils.metric import distance_metric, type_metric
+
+    manhattan = metric_wrapper.create_instance(distance_metric(type_metric.MANHATTAN))
+    return X, kmedians(X, start, 1e-12, ROUNDS, manhattan.get_pointer())[1]
+
+
+def same_medians(ours, theirs):
+    from scipy.spatial.distance import cdist
+
+    return same_cost(*(cdist(*side, "cityblock").min(axis=1).sum() for side in (ours, theirs)))
 
 
 def same_cost(ours, theirs):
@@ -102,6 +127,11 @@ def with_models(k, X):
     return X, Models(with_start(k, X)[1])
 
 
+def with_fitted(k, X):
+    """For documents of which many share no word with any of k others, and so would tie."""
+    return X, Models(shoal.fit_kmeans(X, k, random_state=0).centers)
+
+
 def ask(library, method, X, models):
     return getattr(models[library], method)(X)
 
@@ -124,6 +154,11 @@ def same_start(data, n, d, k, goal, peers=PEERS):
     return Row(job, data, n, d, goal, ours, peers, same_cost, partial(with_start, k))
 
 
+def medians(data, n, d, k):
+    job, peers = f"k-medians, same start, k {k}", {"pyclustering": pyclustering}
+    return Row(job, data, n, d, 2, our_medians, peers, same_medians, partial(with_start, k))
+
+
 def default(data, n, d, k):
     peers = {"scikit-learn, 10 restarts": ten_restarts, "intelex, 10 restarts": ten_by_intelex}
     job = f"k-means, default, k {k}"
@@ -135,11 +170,11 @@ def one_column(data, n, k):
     return Row(job, data, n, 1, 2, our_default, peers, same_optimum, partial(with_k, k))
 
 
-def new_rows(method, data, n, d, k):
+def new_rows(method, data, n, d, k, prepare=with_models):
     libraries = {"scikit-learn": "sklearn.cluster", "intelex": "sklearnex.cluster"}
     peers = {name: partial(ask, library, method) for name, library in libraries.items()}
     job, side = f"k-means, {method}, k {k}", partial(ask, "shoal", method)
-    return Row(job, data, n, d, 2, side, peers, nearly_all_agree, partial(with_models, k))
+    return Row(job, data, n, d, 2, side, peers, nearly_all_agree, partial(prepare, k))
 
 
 ROWS = [
@@ -150,6 +185,7 @@ ROWS = [
     *with_variants(
         same_start(float32_embeddings, 100_000, 64, 100, 3), (inputs.sorted_rows, inputs.uniform)
     ),
+    *with_variants(medians(inputs.blobs, 30_000, 8, 20), (inputs.heavy_tails, inputs.uniform)),
     *with_variants(default(inputs.blobs, 100_000, 3, 50)),
     *(
         replace(row, kind="unlike" if row.n > 1000 else "small")
@@ -171,6 +207,7 @@ ROWS = [
             new_rows("predict", float32_embeddings, 50_000, 64, 100),
             new_rows("predict", inputs.slow_spectrum, 10_000, 768, 8),
             new_rows("predict", sparse_text, 20_000, 30_000, 20),
+            new_rows("predict", unsorted_text, 20_000, 30_000, 20),
             new_rows("transform", float32_embeddings, 50_000, 64, 100),
             new_rows("score", inputs.uniform, 300_000, 2, 2),
         )
@@ -180,4 +217,5 @@ if real.IS_PRESENT:
     ROWS += [
         replace(same_start(real.housing, 20_640, 9, 20, 2), kind="unlike"),
         replace(same_start(real.classic3, 3891, 4303, 3, 2, SPARSE_PEERS), kind="unlike"),
+        replace(new_rows("predict", real.classic3, 3891, 4303, 3, with_fitted), kind="unlike"),
     ]

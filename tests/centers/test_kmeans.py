@@ -357,3 +357,13 @@ def test_estimator_checks(kind):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         check_estimator(kind(), expected_failed_checks=excused)
+
+
+@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (-np.inf, "infinity")])
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+@pytest.mark.parametrize("width", [1, 3])
+def test_a_bad_cell_is_named(value, word, form, width):
+    X = blobs(30, width, 2)
+    X[17, 0] = value
+    with pytest.raises(ValueError, match=f"{word} at row 17, column 0"):
+        fit_kmeans(form(X), 2)

@@ -20,7 +20,7 @@ POWERS = pytest.mark.parametrize("power", [1, 2])
 
 
 def make(rng, n, form, power, weights=None):
-    X = tied_points(rng, n, int(rng.choice([1, 2, 3, 8, 13, 20])))
+    X = tied_points(rng, n, int(rng.choice([1, 2, 3, 8, 13, 20, 40])))
     if "sparse" in form:
         X = X * (rng.random(X.shape) < rng.uniform(0.3, 1, X.shape[1]) ** 0.5)
     if "missing" in form:
@@ -93,6 +93,40 @@ def test_one_column_is_solved_optimally(seed, monkeypatch):
     optimum = pytest.approx(line_optimum(values.repeat(copies), k), rel=1e-7, abs=1e-9)
     assert fit_kmeans(values[:, None], k, sample_weight=copies).inertia == optimum
     assert fit_kmeans(values.repeat(copies)[:, None], k).inertia == optimum
+
+
+@pytest.mark.parametrize("piece", [16, 4096])
+@pytest.mark.parametrize("seed", range(12))
+def test_a_longer_column_with_gaps_and_idle_rows(piece, seed, monkeypatch):
+    monkeypatch.setattr(line, "_PIECE", piece)
+    rng = np.random.default_rng(seed)
+    n, k = int(rng.integers(60, 130)), int(rng.integers(2, 14))
+    values = (
+        np.arange(n) * 1.0 if seed < 3 else rng.standard_t(1, n) + 1e6 * rng.integers(2, size=n)
+    )
+    values[rng.integers(n, size=seed % 3)] = np.nan
+    counts = np.append(rng.random(n - 1) < 0.9, True) if seed % 2 else np.ones(n, bool)
+    X, weights = values[:, None], counts if seed % 2 else None
+    result = fit_kmeans(X, k, sample_weight=weights, allow_missing=True)
+    assert result.inertia == pytest.approx(line_optimum(values[counts & (values == values)], k))
+    assert_array_equal(result.labels, costs_at(X, result.centers, 2).argmin(axis=1))
+
+
+@POWERS
+@pytest.mark.parametrize("repeats", [False, True])
+@pytest.mark.parametrize("width", [30, 9000])
+def test_sparse_cells_may_come_in_any_order(power, repeats, width):
+    rng = np.random.default_rng(0)
+    columns = np.array([rng.choice(width, 12, replace=False) for _ in range(60)])
+    columns[7, 5] = columns[7, 0] if repeats else columns[7, 5]
+    X = csr_array((rng.random(720), columns.flatten(), np.arange(61) * 12), (60, width))
+    centers = X.toarray()[5:10] + 1e-5
+    result = CentersResult(X[:0], centers, 0, 0, ["manhattan", "euclidean"][power - 1])
+    costs = costs_at(X.toarray(), centers, power)
+    assert_array_equal(result.predict(X), costs.argmin(axis=1))
+    assert_allclose(result.transform(X) ** power, costs, rtol=1e-10)
+    assert result.cost(X) == pytest.approx(costs.min(axis=1).sum())
+    assert_array_equal(X.indices, columns.ravel())
 
 
 @POWERS

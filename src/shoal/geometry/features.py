@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from shoal.geometry.checks import is_sparse
+
 
 def remember_features(estimator: Any, X: Any) -> None:
     """Set `n_features_in_` and `feature_names_in_` from input that has been checked."""
@@ -37,7 +39,7 @@ def check_features(estimator: Any, X: Any) -> None:
 def _plain_features(X: Any) -> tuple[int, list[str]] | None:
     """The number and names of the usual inputs' columns. `validate_data` takes longer than a
     small fit, so it is left the other cases and the messages."""
-    if type(X) is np.ndarray and X.ndim == 2:
+    if (type(X) is np.ndarray or is_sparse(X)) and X.ndim == 2:
         return X.shape[1], []
     names = list(X.columns) if type(X).__name__ == "DataFrame" else []
     is_plain = names and all(type(name) is str for name in names) and len({*names}) == len(names)

@@ -16,6 +16,7 @@ from shoal.geometry.formulas import Rows, width
 
 TILE = 64  # Rows that are assigned together: one bit set
 OCTET = 8
+_AHEAD = 512  # Cells
 # The codes of the costs. Only the first takes no missing cells.
 SQUARED, SQUARED_WITH_MISSING, ABSOLUTE = range(3)
 
@@ -65,12 +66,24 @@ def octet(rows: Rows, row: int, column: int) -> Any:
 
 
 @inline
+def flat_cell(rows: Rows, index: int) -> Any:
+    return peek(rows.wide, index) if len(rows.wide) else np.float64(peek(rows.narrow, index))
+
+
+@inline
 def fetch_cell(rows: Rows, row: int, column: int) -> None:
     """Start reading a cell that will be needed soon."""
     if len(rows.wide):
         prefetch(rows.wide, row * width(rows) + column)
     else:
         prefetch(rows.narrow, row * width(rows) + column)
+
+
+@inline
+def streamed_octet(rows: Rows, row: int, column: int) -> Any:
+    """`octet`, for a loop that goes through the cells in order."""
+    fetch_cell(rows, row, column + _AHEAD)
+    return octet(rows, row, column)
 
 
 @inline

@@ -8,12 +8,15 @@ import numpy as np
 
 from shoal.centers.means.cells import (
     OCTET,
-    TILE,
+    fetch_cell,
+    flat_cell,
+    gap_cost,
     gap_costs,
     grain,
     octet,
     octet_at,
     padded,
+    streamed_octet,
     weight_of,
 )
 from shoal.centers.means.panels import write_costs
@@ -25,11 +28,12 @@ from shoal.engine.arrays import Floats, Indexes, Integers, Reals, frozen
 from shoal.engine.kernel import kernel
 from shoal.engine.partial import store_lanes
 from shoal.engine.pool import parallel
-from shoal.engine.scalar import first_bits
+from shoal.engine.scalar import first_bits, peek
 from shoal.geometry.formulas import Rows, as_rows, width
 
 _SURVEY_BLOCKS = 64
 _ORIGIN_SAMPLE = 15
+_NARROW = 3
 _SQUARES, _LARGEST, _MISSING = range(-3, 0)  # These follow the column sums in a block's survey
 
 
@@ -37,10 +41,7 @@ class DensePoints(Points):
     def __init__(self, data: Any, weights: Floats | None, metric: str) -> None:
         super().__init__(frozen(data), weights, metric)
         self.cells = as_rows(self.data)
-        sample = np.sort(data[:: self.n_rows // _ORIGIN_SAMPLE + 1], axis=0)
-        self.origin = sample[len(sample) // 2].astype(np.float64)
-        self.origin[~np.isfinite(self.origin)] = 0
-
+        self.origin = typical_row(data)
         size = max(1024, self.n_rows // _SURVEY_BLOCKS + 1)
         blocks = np.zeros((-(-self.n_rows // size), padded(self.n_columns, OCTET) + 3))
         arguments = (self.cells, self.kernel_weights, self.origin, size, self.n_rows, blocks)
@@ -78,39 +79,52 @@ class DensePoints(Points):
         step = grain(4 * self.n_columns + 100) * 2
 
         def write(rows: Indexes, costs: Floats) -> None:
-            narrow = tiles.cells[rows // TILE, :, rows % TILE]
-            if self.has_missing:
-                np.nan_to_num(narrow, copy=False)
-            parallel(costs_at_rows, len(tiles.cells), tiles, narrow, costs, grain=step)
+            def measure(start: int, stop: int) -> None:
+                narrow = np.empty((len(rows), self.n_columns), np.float32)
+                costs_at_rows(start, stop, tiles, rows, narrow, costs)
+
+            parallel(measure, len(tiles.cells), grain=step)
 
         return write
 
 
-def unit_rows(rows: Reals) -> Floats | None:
-    """The rows scaled to length 1, or None if a squared length is no number, or out of range."""
+def typical_row(rows: Reals) -> Floats:
+    """The medians of a few rows, with zero where that is no number."""
+    sample = np.sort(rows[:: len(rows) // _ORIGIN_SAMPLE + 1], axis=0)
+    middle: Floats = sample[len(sample) // 2].astype(np.float64)
+    middle[~np.isfinite(middle)] = 0
+    return middle
+
+
+def unit_rows(rows: Reals, centered: bool = False) -> Floats | None:
+    """The rows, if `centered` less their own means, scaled to length 1. None if a squared length
+    is no number, out of range, or mostly the rounding of the mean."""
     units, outcomes = np.empty(rows.shape), []
 
     def scale(start: int, stop: int) -> None:
-        outcomes.append(_scale_rows(start, stop, as_rows(rows), units))
+        outcomes.append(_scale_rows(start, stop, as_rows(rows), centered, units))
 
     parallel(scale, len(rows), grain=grain(8 + rows.shape[1] / 2))
     return frozen(units) if all(outcomes) else None
 
 
 @kernel
-def _scale_rows(start: int, stop: int, data: Rows, units: Floats) -> bool:
+def _scale_rows(start: int, stop: int, data: Rows, centered: bool, units: Floats) -> bool:
     n_columns = width(data)
     for row in range(start, stop):
-        squares = simd.full(0, np.float64, OCTET)
+        sums = squares = simd.full(0, np.float64, OCTET)
+        for column in range(0, n_columns * centered, OCTET):
+            sums += octet(data, row, column)
+        mean = simd.total(sums) / n_columns if centered else 0.0
         for column in range(0, n_columns, OCTET):
-            cells = octet(data, row, column)
+            cells = simd.select(first_bits(n_columns - column), octet(data, row, column) - mean, 0)
             squares += cells * cells
         length = math.sqrt(simd.total(squares))
-        if not 1e-120 < length < 1e120:
+        if not 1e-120 + 1e-6 * n_columns * abs(mean) < length < 1e120:
             return False
         for column in range(0, n_columns, OCTET):
-            lanes = first_bits(n_columns - column)
-            store_lanes(units, row * n_columns + column, lanes, octet(data, row, column) / length)
+            cells = (octet(data, row, column) - mean) / length
+            store_lanes(units, row * n_columns + column, first_bits(n_columns - column), cells)
     return True
 
 
@@ -128,11 +142,12 @@ def _survey(
     for block in range(start, stop):
         line, end, missing = blocks[block], min(n_rows, (block + 1) * size), 0
         squares = largest = simd.full(0, np.float64, OCTET)
-        for first in range(block * size, end, TILE):
+        for first in range(block * size, end, OCTET):
             for column in range(0, width(data), OCTET):
                 shift = octet_at(origin, column, width(data) - column)
                 sums = simd.load(line, column, OCTET)
-                for row in range(first, min(first + TILE, end)):
+                for row in range(first, min(first + OCTET, end)):
+                    fetch_cell(data, row + OCTET, column)
                     gaps = octet(data, row, column) - shift
                     present = gaps == gaps
                     missing |= present ^ 255
@@ -157,8 +172,16 @@ def own_costs(
 ) -> None:
     n_columns = width(data)
     for row in range(start, stop):
+        if n_columns <= _NARROW:
+            at, cost = peek(labels, row) * n_columns, 0.0
+            for column in range(n_columns):
+                cost += gap_cost(
+                    absolute, flat_cell(data, row * n_columns + column) - peek(centers, at + column)
+                )
+            costs[np.uint64(row)] = cost
+            continue
         total = simd.full(0, np.float64, OCTET)
         for column in range(0, n_columns, OCTET):
             center = octet_at(centers, labels[row] * n_columns + column, n_columns - column)
-            total += gap_costs(absolute, octet(data, row, column) - center)
+            total += gap_costs(absolute, streamed_octet(data, row, column) - center)
         costs[row] = simd.total(total)

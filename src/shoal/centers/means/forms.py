@@ -22,6 +22,7 @@ from shoal.geometry.checks import (
     densified,
     is_sparse,
 )
+from shoal.geometry.magnitude import largest_size
 from shoal.geometry.metric import EARTH_RADIUS_KM, Metric, refuse_directionless
 
 # Outside this range, squares and their sums leave float64.
@@ -44,6 +45,21 @@ def as_table(X: Any, allow_missing: bool, name: str = "X") -> Any:
     return table
 
 
+def as_raw_table(X: Any, allow_missing: bool) -> Any:
+    """As `as_table`, but CSR rows too are left for `make_points` to check, and are not sorted."""
+    if is_sparse(X) and X.format == "csr" and X.dtype.kind in "biuf":
+        check_table_shape(X.shape, "X", 1)
+        if X.dtype == np.float64:
+            return X
+        return type(X)((X.data.astype(np.float64), X.indices, X.indptr), X.shape)
+    return as_table(X, allow_missing)
+
+
+def is_in_range(spread: float) -> bool:
+    """Whether a column whose values spread so far is sure to pass `checked_points`."""
+    return 2 * _GAPS[0] < spread < _GAPS[1]
+
+
 def make_points(table: Any, metric: str, weights: Floats | None, allow_missing: bool) -> Points:
     return checked_points(inner_rows(table, metric), metric, weights, allow_missing)
 
@@ -59,6 +75,8 @@ def checked_points(table: Any, metric: str, weights: Floats | None, allow_missin
     kind = SparsePoints if is_sparse(table) else DensePoints
     points = kind(table, weights, metric)
     if (points.has_missing and not allow_missing) or points.largest == np.inf:
+        if is_sparse(table):
+            as_table(points.data, allow_missing)
         as_points(np.where(np.isnan(table), 0, table) if allow_missing else table)
     if points.largest > _GAPS[1] or (0 < points.largest < _GAPS[0] and metric not in SPHERICAL):
         raise ValueError(
@@ -94,7 +112,7 @@ def inner_centers(centers: Any, metric: str, name: str) -> Floats:
     if not (type(inner) is np.ndarray and inner.dtype == np.float64 and inner.flags.carray):
         inner = as_numbers(densified(centers), name).astype(np.float64)
     check_table_shape(inner.shape, name, 1)
-    if not -_GAPS[1] <= inner.min() <= inner.max() <= _GAPS[1]:
+    if not largest_size(inner) <= _GAPS[1]:
         check_finite(inner, name)
         raise ValueError(f"{name} holds values whose squares are outside the range of float64")
     return np.array(unit_vectors(inner, metric)) if metric in SPHERICAL else inner

@@ -5,155 +5,291 @@ moves right, so each of the k layers is solved by divide and conquer in O(n log 
 are kept in 2n bits.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from shoal.centers.means.cells import gap_cost, weight_of
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Integers
-from shoal.engine.kernel import inline, kernel
+from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.memory import require_memory
+from shoal.engine.partial import store_lanes
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
-from shoal.engine.scalar import count_bits, first_bits, lowest_bit, without_lowest
+from shoal.engine.scalar import count_bits, first_bits, lowest_bit, peek, without_lowest
 
 _LANES = 8
+_LANE_NUMBERS = np.arange(_LANES)
 _MOST_BYTES = 2**31
 _PIECE = 4096
+# The lines of a table's `totals`: sums up to each end, then two layers' costs, which take turns.
+_MASS, _SUM, _SQUARES, _COSTS = range(4)
+# The lines of its `places`: the lowest start that each end may have, and its best one.
+_FLOOR, _START = range(2)
+
+
+class _Table(NamedTuple):
+    size: int
+    totals: Floats
+    places: Indexes
 
 
 def optimal_centers(values: Floats, weights: Floats | None, n_clusters: int) -> Floats:
     """The ascending centers of least cost. With too few distinct values, the last repeats."""
-    if weights is None:
-        values, counts = np.unique(values, return_counts=True)
-        weights = counts.astype(np.float64)
-    else:
-        values, places = np.unique(values[weights > 0], return_inverse=True)
-        weights = np.bincount(places, weights[weights > 0]).astype(np.float64)
-    if len(values) <= n_clusters:
-        return np.pad(values, (0, n_clusters - len(values)), mode="edge")
-    job = f"The optimum for {len(values):,} distinct values in {n_clusters:,} clusters"
-    n_bytes, remedy = len(values) * n_clusters / 4, "round the values, or pass refine=False"
-    if n_bytes > _MOST_BYTES:
-        raise ValueError(f"{job} needs {n_bytes / 1e9:.1f} GB: {remedy}")
-    require_memory(n_bytes, job, remedy)
-    return _means(values, weights, _best_starts(values, weights, n_clusters))
+    return Line(values, weights).centers(n_clusters)
 
 
-def _means(values: Floats, weights: Floats, starts: Indexes) -> Floats:
-    gaps = values - _spread(values[starts], starts, len(values))
-    means: Floats = np.add.reduceat(weights * gaps, starts) / np.add.reduceat(weights, starts)
-    return values[starts] + means
+class Line:
+    """The distinct values that have weight, in order. `spread` is NaN if one of them is."""
 
+    def __init__(self, values: Floats, weights: Floats | None) -> None:
+        if weights is None:
+            values, weights = values.copy(), np.ones(len(values))
+            values.sort()
+        else:
+            order = np.flatnonzero(weights)
+            order = order[values[order].argsort()]
+            values, weights = values[order], weights[order]
+        self.spread = float(values[-1]) - float(values[0])
+        size = _merge_copies(values, weights)
+        self._values, self._weights = values[:size], weights[:size]
 
-def _spread(by_run: NDArray[Any], starts: Indexes, size: int) -> NDArray[Any]:
-    lengths = np.concatenate((starts[1:], [size])) - starts
-    return by_run.repeat(lengths)
+    def centers(self, n_clusters: int) -> Floats:
+        size = len(self._values)
+        if size <= n_clusters:
+            return np.pad(self._values, (0, n_clusters - size), mode="edge")
+        job = f"The optimum for {size:,} distinct values in {n_clusters:,} clusters"
+        n_bytes, remedy = size * n_clusters / 4, "round the values, or pass refine=False"
+        if n_bytes > _MOST_BYTES:
+            raise ValueError(f"{job} needs {n_bytes / 1e9:.1f} GB: {remedy}")
+        require_memory(n_bytes, job, remedy)
+        starts, centers = self._best_starts(n_clusters), np.empty(n_clusters)
+        if not _take_means(self._values, self._weights, starts, centers):
+            # Rounding can leave a cluster unused where it would gain next to nothing.
+            starts = np.unique(starts)
+            spare = np.setdiff1d(np.arange(n_clusters), starts)[: n_clusters - len(starts)]
+            _take_means(self._values, self._weights, np.union1d(starts, spare), centers)
+        return centers
 
-
-def _islands(values: Floats, weights: Floats, n_clusters: int) -> Indexes:
-    """The starts of stretches that no optimal cluster leaves, since one pair across the gap
-    would cost more than a whole known clustering."""
-    gaps = np.diff(values)
-    widest = np.argpartition(-gaps, n_clusters - 2)[: n_clusters - 1]
-    starts = np.append(0, np.sort(widest) + 1)
-    fitted = _spread(_means(values, weights, starts), starts, len(values))
-    known_cost = (weights * np.square(values - fitted)).sum()
-    pair_costs = gaps * gaps / (1 / weights[1:] + 1 / weights[:-1])
-    return np.append(0, np.flatnonzero(pair_costs > 2 * known_cost) + 1)
-
-
-def _best_starts(values: Floats, weights: Floats, n_clusters: int) -> Indexes:
-    size = len(values)
-    if n_clusters == 1:
-        return np.zeros(1, np.intp)
-    # Each island is measured from its own middle, or remote ones would cancel all the digits.
-    islands = _islands(values, weights, n_clusters)
-    gaps = values - _spread(_means(values, weights, islands), islands, size)
-    floors = np.append(0, _spread(islands, islands, size))
-    sums = np.zeros((3, size + 1 + _LANES))
-    for line, terms in zip(sums, (weights, weights * gaps, weights * gaps * gaps), strict=True):
-        terms.cumsum(out=line[1 : size + 1])
-
-    before, after = np.full((2, size + 1 + _LANES), np.inf)
-    before[0] = after[0] = 0
-    starts, layers = (
-        np.zeros(size + 1, np.intp),
-        np.zeros((n_clusters - 1, size // 32 + 1), np.int64),
-    )
-    for layer in range(n_clusters - 1):
-        report("solving the line", layer, n_clusters)
-        arguments = (sums, floors, before, after, starts)
-        # First every _PIECE-th end, which then bound the pieces between them.
-        _solve_ends(0, 1, 2 ** size.bit_length(), _PIECE, *arguments)
-        parallel(_solve_ends, size // _PIECE + 1, _PIECE, 1, *arguments, grain=4)
-        _encode(starts, layers[layer])
-        before, after = after, before
-    # The last run has only one end.
-    _solve_ends(0, 1, 2 * size, size, sums, floors, before, after, starts)
-    found = np.full(n_clusters, starts[size])
-    _trace_back(layers, found)
-    if (found[1:] > found[:-1]).all():
+    def _best_starts(self, n_clusters: int) -> Indexes:
+        size, gaps = len(self._values), self._values[1:] - self._values[:-1]
+        gaps.partition(-n_clusters)
+        span = size + 1 + _LANES
+        table = size, np.zeros((_COSTS + 2, span)), np.zeros((2, span), np.intp)
+        _sum_up(self._values, self._weights, gaps[-n_clusters], *table[1:])
+        codes = np.empty((n_clusters - 1, size // 32 + 1), np.int64)
+        found = np.empty(n_clusters, np.intp)
+        if size <= _PIECE:
+            _solve_layers(0, n_clusters, _PIECE, *table, codes, found)
+            return found
+        for layer in range(n_clusters):
+            report("solving the line", layer, n_clusters)
+            if layer:
+                parallel(_solve_pieces, size // _PIECE + 1, layer - 1, _PIECE, *table, grain=2)
+            _solve_layers(layer, layer + 1, _PIECE, *table, codes, found)
         return found
-    # Rounding can leave a cluster unused where it would gain next to nothing.
-    found = np.unique(found)
-    spare = np.setdiff1d(np.arange(n_clusters), found)[: n_clusters - len(found)]
-    return np.union1d(found, spare)
+
+
+@kernel
+def _merge_copies(values: Floats, weights: Floats) -> int:
+    size = 1
+    for at in range(1, len(values)):
+        if values[at] == peek(values, size - 1):
+            weights[size - 1] += weights[at]
+        else:
+            values[np.uint64(size)], weights[np.uint64(size)] = values[at], weights[at]
+            size += 1
+    return size
+
+
+@helper
+def _mean(values: Floats, weights: Floats, start: int, end: int) -> float:
+    mass = total = 0.0
+    for at in range(start, end):
+        mass += peek(weights, at)
+        total += peek(weights, at) * (peek(values, at) - values[start])
+    return float(values[start] + total / mass)
+
+
+@kernel
+def _take_means(values: Floats, weights: Floats, starts: Indexes, centers: Floats) -> bool:
+    """Returns whether every run has a value."""
+    for run, start in enumerate(starts):
+        end = starts[run + 1] if run + 1 < len(starts) else len(values)
+        if end <= start:
+            return False
+        centers[run] = _mean(values, weights, start, end)
+    return True
+
+
+@kernel
+def _sum_up(values: Floats, weights: Floats, wide: float, totals: Floats, places: Indexes) -> None:
+    """Measure each island from its own middle, or remote ones would cancel all the digits.
+
+    An island is a stretch that no optimal cluster leaves, since one pair across the gap would cost
+    more than a whole known clustering: that which cuts at the gaps above `wide`.
+    """
+    size, start, known_cost = len(values), 0, 0.0
+    for end in range(1, size + 1):
+        if end == size or peek(values, end) - peek(values, end - 1) > wide:
+            middle = _mean(values, weights, start, end)
+            for at in range(start, end):
+                known_cost += peek(weights, at) * (peek(values, at) - middle) ** 2
+            start = end
+    start, mass, total, squares = 0, 0.0, 0.0, 0.0
+    for end in range(1, size + 1):
+        if end < size:
+            gap = peek(values, end) - peek(values, end - 1)
+            if (
+                gap <= wide
+                or gap * gap / (1 / weights[end] + 1 / weights[end - 1]) <= 2 * known_cost
+            ):
+                continue
+        middle = _mean(values, weights, start, end)
+        for at in range(start, end):
+            weight, gap, to = peek(weights, at), peek(values, at) - middle, np.uint64(at + 1)
+            mass, total, squares = mass + weight, total + weight * gap, squares + weight * gap * gap
+            totals[_MASS, to], totals[_SUM, to], totals[_SQUARES, to] = mass, total, squares
+            places[_FLOOR, to] = start
+        start = end
+    totals[_COSTS, 1:] = np.inf
 
 
 @inline
-def _solve_end(end: int, low: int, high: int, sums: Floats, before: Floats) -> tuple[int, float]:
-    """The start from `low` to `high` of the best last run up to `end`, and the cost with it."""
-    span, start, least = sums.shape[1], high, np.inf
-    mass, total, squares = sums[0, end], sums[1, end], sums[2, end]
+def _run_costs(masses: Any, sums: Any, squares: Any, least_mass: Any) -> Any:
+    return squares - sums * (sums / simd.maximum(masses, 1e-16 * least_mass))
+
+
+@inline
+def _totals_at(table: _Table, line: int, first: int) -> Any:
+    return simd.load(table.totals, line * table.totals.shape[1] + first, _LANES)
+
+
+@inline
+def _total_at(table: _Table, line: int, at: int) -> Any:
+    return peek(table.totals, line * table.totals.shape[1] + at)
+
+
+@inline
+def _place_at(table: _Table, line: int, at: int) -> Any:
+    return peek(table.places, line * table.places.shape[1] + at)
+
+
+@inline
+def _solve_end(table: _Table, layer: int, end: int, low: int, high: int) -> None:
+    """Find the best last run up to `end`, trying a vector of starts at a time."""
+    before, high = _COSTS + layer % 2, min(high, end - 1)
+    # Nor does a further cluster move the last run's start to the left.
+    earlier = _place_at(table, _START, end) if _total_at(table, before, end) < np.inf else 0
+    low = min(high, max(low, _place_at(table, _FLOOR, end), earlier))
+    least, firsts = simd.full(np.inf, np.float64, _LANES), simd.full(high, np.intp, _LANES)
+    mass = _total_at(table, _MASS, end)
     for first in range(low, high + 1, _LANES):
-        totals = total - simd.load(sums, span + first, _LANES)
-        masses = simd.maximum(mass - simd.load(sums, first, _LANES), 1e-16 * mass)
-        costs = (squares - simd.load(sums, 2 * span + first, _LANES)) - totals * (totals / masses)
-        costs += simd.load(before, first, _LANES)
+        costs = _totals_at(table, before, first) + _run_costs(
+            mass - _totals_at(table, _MASS, first),
+            _total_at(table, _SUM, end) - _totals_at(table, _SUM, first),
+            _total_at(table, _SQUARES, end) - _totals_at(table, _SQUARES, first),
+            mass,
+        )
         costs = simd.select(first_bits(high + 1 - first), costs, np.inf)
-        lowest = simd.smallest(costs)
-        start = first + lowest_bit(costs == lowest) if lowest < least else start
-        least = min(least, lowest)
-    return start, least
+        least, firsts = simd.minimum(costs, least), simd.select(costs < least, first, firsts)
+    cost, starts = simd.smallest(least), firsts + simd.load(_LANE_NUMBERS, 0, _LANES)
+    table.places[_START, np.uint64(end)] = simd.smallest(simd.select(least == cost, starts, high))
+    table.totals[_COSTS + 1 - layer % 2, np.uint64(end)] = cost
+
+
+@inline
+def _solve_neighbors(table: _Table, layer: int, origin: int) -> None:
+    """Solve the ends between two solved ones, as a vector that tries one start at a time."""
+    first, last, span = origin + 1, min(origin + _LANES, table.size), table.totals.shape[1]
+    before, high = _COSTS + layer % 2, min(_place_at(table, _START, last), last - 2)
+    ends, floors = (
+        first + simd.load(_LANE_NUMBERS, 0, _LANES),
+        simd.load(table.places, first, _LANES),
+    )
+    least, starts = simd.full(np.inf, np.float64, _LANES), simd.full(high, np.intp, _LANES)
+    masses = _totals_at(table, _MASS, first)
+    for start in range(
+        max(_place_at(table, _START, origin), _place_at(table, _FLOOR, first)), high + 1
+    ):
+        costs = _total_at(table, before, start) + _run_costs(
+            masses - _total_at(table, _MASS, start),
+            _totals_at(table, _SUM, first) - _total_at(table, _SUM, start),
+            _totals_at(table, _SQUARES, first) - _total_at(table, _SQUARES, start),
+            masses,
+        )
+        costs = simd.select((floors <= start) & (ends > start), costs, np.inf)
+        least, starts = simd.minimum(costs, least), simd.select(costs < least, start, starts)
+    store_lanes(table.places, _START * span + first, first_bits(last - first), starts)
+    store_lanes(
+        table.totals, (_COSTS + 1 - layer % 2) * span + first, first_bits(last - first), least
+    )
+
+
+@helper
+def _halve(table: _Table, layer: int, origin: int, length: int, finest: int) -> None:
+    """Solve the multiples of `finest` inside this stretch, halving the step each time."""
+    step = length // 2
+    while step >= finest:
+        for end in range(origin + step, min(origin + length, table.size), 2 * step):
+            high = _place_at(table, _START, min(end + step, table.size))
+            _solve_end(table, layer, end, _place_at(table, _START, end - step), high)
+        step //= 2
 
 
 @kernel
-def _solve_ends(
-    first_piece: int,
-    end_piece: int,
-    piece: int,
-    finest: int,
-    sums: Floats,
-    floors: Indexes,
-    before: Floats,
-    after: Floats,
-    starts: Indexes,
+def _solve_pieces(
+    first: int, last: int, layer: int, piece: int, size: int, totals: Floats, places: Indexes
 ) -> None:
-    """Solve the multiples of `finest` inside these pieces, halving the step each time."""
-    size = len(starts) - 1
-    for origin in range(first_piece * piece, end_piece * piece, piece):
-        step = piece // 2
-        while step >= finest:
-            for end in range(origin + step, min(origin + piece, size + 1), 2 * step):
-                high = min(end - 1, starts[end + step]) if end + step <= size else end - 1
-                # Nor does a further cluster move the last run's start to the left.
-                earlier = starts[end] if before[end] < np.inf else 0
-                low = min(high, max(floors[end], starts[end - step], earlier))
-                starts[end], after[end] = _solve_end(end, low, high, sums, before)
-            step //= 2
+    table = _Table(size, totals, places)
+    for origin in range(first * piece, last * piece, piece):
+        _halve(table, layer, origin, piece, _LANES + 0 * piece)
+        for near in range(origin, min(origin + piece, size - 1), _LANES):
+            _solve_neighbors(table, layer, near)
 
 
 @kernel
+def _solve_layers(
+    first: int,
+    last: int,
+    piece: int,
+    size: int,
+    totals: Floats,
+    places: Indexes,
+    codes: Integers,
+    found: Indexes,
+) -> None:
+    """For each layer, record the one before, and solve the ends that bound the pieces. Where
+    there are several of those, the caller solves them between layers, on threads."""
+    # Constants would each compile the callees again.
+    table, zero = _Table(size, totals, places), first - first
+    for layer in range(first, last):
+        if layer:
+            _encode(places[_START, : size + 1], codes[layer - 1])
+        _solve_end(table, layer, size, 0, size)
+        if layer == len(codes):
+            found[layer] = places[_START, size]
+            _trace_back(codes, found)
+        elif size > piece:
+            _halve(table, layer, zero, zero + 2**32, piece)
+        else:
+            _solve_pieces(zero, zero + 1, layer, piece, size, totals, places)
+
+
+@helper
 def _encode(starts: Indexes, code: Integers) -> None:
-    """The starts never fall, so the i-th set bit, less i, gives the i-th."""
+    """The starts never fall, but for rounding, so the i-th set bit, less i, gives the i-th."""
+    code[:] = start = word = at = 0
     for end in range(len(starts)):
-        bit = starts[end] + end
-        code[bit >> 6] |= 1 << (bit & 63)
+        start = max(start, starts[end])
+        bit = start + end
+        word = (word if bit >> 6 == at else 0) | 1 << (bit & 63)
+        at = bit >> 6
+        code[np.uint64(at)] = word
 
 
-@kernel
+@helper
 def _trace_back(layers: Integers, found: Indexes) -> None:
     """From the last run's start, find those of the others: each run ends where the next starts."""
     for layer in range(len(layers) - 1, -1, -1):
@@ -166,3 +302,28 @@ def _trace_back(layers: Integers, found: Indexes) -> None:
         for _ in range(left):
             bits = without_lowest(bits)
         found[layer] = 64 * word + lowest_bit(bits) - end
+
+
+@kernel
+def place_values(
+    values: Floats,
+    weights: Floats,
+    centers: Floats,
+    labels: Integers,
+    costs: Floats,
+    masses: Floats,
+) -> None:
+    """Find each value's nearest among ascending centers and its weighted cost there, and add up
+    the clusters' weights. An empty `weights` weighs each value 1. NaN costs nothing."""
+    n_distinct = len(centers)
+    while n_distinct > 1 and centers[n_distinct - 2] == centers[-1]:
+        n_distinct -= 1
+    for row, value in enumerate(values):
+        below, left = 0, n_distinct - 1
+        while left > 1:
+            below += (left >> 1) * (peek(centers, below + (left >> 1)) < value)
+            left -= left >> 1
+        label = below + left * (peek(centers, below + left) - value < value - peek(centers, below))
+        weight = weight_of(weights, row)
+        labels[row], costs[row] = label, weight * gap_cost(False, value - peek(centers, label))
+        masses[np.uint64(label)] += weight

@@ -10,7 +10,7 @@ from shoal.centers.means.cells import ABSOLUTE, SQUARED, SQUARED_WITH_MISSING, T
 from shoal.engine.arrays import Floats, Indexes, Integers, frozen
 
 SPHERICAL = ("cosine", "geographic")
-_NO_WEIGHTS = frozen(np.empty(0))
+NO_WEIGHTS = frozen(np.empty(0))
 
 
 class Assignment(ABC):
@@ -67,7 +67,7 @@ class Points(ABC):
         self.sorted_columns: Any = None  # Kept here for all the runs of k-medians
         self.n_rows: int = data.shape[0]
         self.n_columns: int = data.shape[1]
-        self.kernel_weights = _NO_WEIGHTS if weights is None else frozen(weights)
+        self.kernel_weights = NO_WEIGHTS if weights is None else frozen(weights)
 
     @property
     def code(self) -> int:

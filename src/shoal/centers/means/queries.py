@@ -26,7 +26,7 @@ def require_distances(n_rows: int, n_centers: int) -> None:
 
 class Queries:
     def __init__(self, X: Any, centers: Any, metric: str, allow_missing: bool = False) -> None:
-        table = forms.as_table(X, allow_missing)
+        table = forms.as_raw_table(X, allow_missing)
         self.centers = forms.inner_centers(centers, metric, "centers")
         if table.shape[1] != (n_columns := np.shape(centers)[1]):
             raise ValueError(f"X has {table.shape[1]} columns, but the centers have {n_columns}")

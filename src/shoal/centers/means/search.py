@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from shoal.centers.choose_k import choose_k
 from shoal.centers.counts import as_count, warn_of_empty_clusters
 from shoal.centers.means import forms
-from shoal.centers.means.line import optimal_centers
+from shoal.centers.means.line import Line, place_values
 from shoal.centers.means.lloyd import Lloyd, Solution
+from shoal.centers.means.points import NO_WEIGHTS, SPHERICAL, Points
 from shoal.centers.means.refinement import briefly_refined, refined
 from shoal.centers.means.result import CentersResult
 from shoal.centers.means.seeding import plus_plus_seeds, random_seeds
-from shoal.engine.arrays import Floats, Indexes, Integers
+from shoal.engine.arrays import Floats, Indexes, Integers, frozen
 from shoal.engine.randomness import RandomSource, as_generator
 from shoal.geometry.checks import as_integer, as_positive, as_weights, densified
 from shoal.geometry.options import as_flag
@@ -52,21 +53,18 @@ class Search:
         self._refine = as_flag(refine, "refine") and not self._is_given
         self._n_init = self._count_starts(n_init)
         self._max_iter = as_integer(max_iter, "max_iter")
-        tol = as_positive(tol, "tol", allow_zero=True)
+        self._tol = as_positive(tol, "tol", allow_zero=True)
         self._random_state, self._refined = random_state, briefly_refined if is_brief else refined
-        self._table = forms.as_table(X, allow_missing)
-        weights = as_weights(sample_weight, self._table.shape[0])
-        self._points = forms.make_points(self._table, metric, weights, allow_missing)
-        self._tolerance = tol and tol * self._points.variance()
+        self._table = forms.as_raw_table(X, allow_missing)
+        self._weights = as_weights(sample_weight, self._table.shape[0])
 
     def run(self, n_clusters: object) -> CentersResult:
-        points = self._points
-        count = as_count(n_clusters, "n_clusters", points.n_rows)
+        count = as_count(n_clusters, "n_clusters", self._table.shape[0])
         if count is None:
             if self._is_given:
                 raise ValueError('n_clusters="auto" cannot start from an array: drop init')
             result, costs = choose_k(
-                self._try, self._distances_among, points.n_rows, self._rng, points.weights
+                self._try, self._distances_among, self._points.n_rows, self._rng, self._weights
             )
             return replace(result, costs_by_k=costs)
         solution = self._solve(count)
@@ -91,21 +89,41 @@ class Search:
     def _rng(self) -> np.random.Generator:
         return as_generator(self._random_state)
 
+    @cached_property
+    def _points(self) -> Points:
+        return forms.make_points(self._table, self._metric, self._weights, self._allow_missing)
+
+    @cached_property
+    def _tolerance(self) -> float:
+        return self._tol and self._tol * self._points.variance()
+
     def _try(self, count: int) -> tuple[CentersResult, Integers, float]:
         result = self._result(self._solve(count))
         return result, result.labels, result.inertia
 
     def _solve(self, count: int) -> Solution:
-        points = self._points
-        forms.require_centers(count, points.n_columns)
-        if self._refine and points.n_columns == 1 and self._metric == "euclidean":
-            values = densified(points.data)[:, 0].astype(np.float64)
-            is_seen = ~np.isnan(values)
-            weights = None if points.weights is None else points.weights[is_seen]
-            if is_seen.any() and (weights is None or weights.any()):
-                return self._descend(optimal_centers(values[is_seen], weights, count)[:, None])
+        forms.require_centers(count, n_columns := self._table.shape[1])
+        is_line = self._refine and n_columns == 1 and self._metric == "euclidean"
+        if is_line and (solution := self._solve_line(count)):
+            return solution
         runs = (self._descend(self._start(count), self._refine) for _ in range(self._n_init))
         return min(runs, key=lambda solution: solution.cost)
+
+    def _solve_line(self, count: int) -> Solution | None:
+        """None if no cell has both a value and a weight."""
+        values, weights = frozen(densified(self._table)[:, 0], np.float64), self._weights
+        # Sorting shows whether the values are plain, which spares most input the survey.
+        if weights is not None or not forms.is_in_range((line := Line(values, None)).spread):
+            known = self._points.weighted(1.0 - np.isnan(values))
+            if not known.any():
+                return None
+            line = Line(values, known)
+        centers, masses = line.centers(count), np.zeros(count)
+        labels, costs = np.empty(len(values), np.int32), np.empty(len(values))
+        place_values(
+            values, NO_WEIGHTS if weights is None else weights, centers, labels, costs, masses
+        )
+        return Solution(centers[:, None], labels, costs, float(costs.sum()), masses, 1)
 
     def _start(self, count: int) -> Floats:
         init = self._init
@@ -113,7 +131,7 @@ class Search:
             return self._points.as_centers(_SEEDERS[init](self._points, count, self._rng))
         if callable(init):
             state = np.random.RandomState(self._rng.integers(2**32))
-            init = init(self._table, count, random_state=state)
+            init = init(forms.as_table(self._table, True), count, random_state=state)
         if np.shape(init) != (count, self._table.shape[1]):
             raise ValueError(
                 f"The shape of the initial centers {np.shape(init)} does not match {count} "
@@ -130,7 +148,7 @@ class Search:
 
     def _result(self, solution: Solution) -> CentersResult:
         metric, cost = self._metric, solution.cost
-        if self._points.on_sphere:
+        if metric in SPHERICAL:
             costs = self._points.costs(solution.centers, solution.labels)
             cost = forms.inertia(costs, self._points.weights, metric)
         centers = forms.outer_centers(solution.centers, metric)

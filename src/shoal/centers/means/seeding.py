@@ -6,6 +6,7 @@ weight and half by cost so that small remote groups are in it (Bachem, Lucic and
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +14,10 @@ from shoal.centers.means.cells import TILE, padded
 from shoal.centers.means.points import Points
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes
-from shoal.engine.kernel import kernel
+from shoal.engine.kernel import inline, kernel
 from shoal.engine.progress import report
 
+_LANES = 32
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_SEED = 8192, 24
 
 
@@ -64,54 +66,73 @@ def _seeds_of(points: Points, count: int, rng: np.random.Generator, n_trials: in
 
 
 def greedy_seeds(
-    write_costs: Callable[[Indexes, Floats], None],
+    source: Callable[[Indexes, Floats], None] | Floats,
     row_weights: Floats,
     count: int,
     rng: np.random.Generator,
     n_trials: int,
 ) -> Indexes:
-    """`write_costs` is as from `Points.trial_costs`. Once no cost is left, seeds repeat."""
-    size = padded(len(row_weights), TILE)
-    weights, costs = np.zeros(size), np.zeros((n_trials, size))
+    """`source` is as from `Points.trial_costs`, or a matrix of all the costs whose width is padded
+    to a multiple of 32. Once no cost is left, seeds repeat."""
+    size = padded(len(row_weights), _LANES)
+    weights = np.zeros(size)
     weights[: len(row_weights)] = row_weights / row_weights.max()
-    nearest, totals = np.full(size, np.inf), np.empty(size // TILE)
     trials, seeds = draw_rows(weights, 1, rng).repeat(n_trials), np.empty(count, np.intp)
-    for seed, draws in enumerate(1 - rng.random((count, n_trials))):
+    state = weights, np.full(size, np.inf), np.empty(size // _LANES), trials
+    draws = 1 - rng.random((count, n_trials))
+    if not callable(source):
+        _add_seeds(0, count, source, trials, *state, draws, seeds)
+        return seeds
+    costs, lines = np.zeros((n_trials, padded(size, TILE))), np.arange(n_trials)
+    for seed in range(count):
         report("seeding", seed, count)
-        write_costs(trials, costs)
-        seeds[seed] = _keep_best_and_draw(costs, weights, nearest, totals, draws, trials)
+        source(trials, costs)
+        _add_seeds(seed, seed + 1, costs, lines, *state, draws, seeds)
     return seeds
 
 
 @kernel
-def _keep_best_and_draw(
-    costs: Floats, weights: Floats, nearest: Floats, totals: Floats, draws: Floats, trials: Indexes
-) -> int:
-    """Return the trial that leaves the least cost, and replace the trials by the next ones."""
-    size, best, least = len(weights), 0, np.inf
-    for trial in range(len(trials)):
-        sums = simd.full(0, np.float64, TILE)
-        for first in range(0, size, TILE):
-            here = simd.load(costs, trial * size + first, TILE)
-            here = simd.minimum(here, simd.load(nearest, first, TILE))
-            sums += here * simd.load(weights, first, TILE)
-        if simd.total(sums) < least:
-            best, least = trial, simd.total(sums)
-    total, kept = 0.0, trials[best]
-    for first in range(0, size, TILE):
-        here = simd.load(costs, best * size + first, TILE)
-        here = simd.minimum(here, simd.load(nearest, first, TILE))
-        simd.store(nearest, first, here)
-        total += simd.total(here * simd.load(weights, first, TILE))
-        totals[first // TILE] = total
-    for trial in range(len(trials) if total > 0 else 0):
-        target, tile = draws[trial] * total, 0
-        while totals[tile] < target:
-            tile += 1
-        target -= totals[tile - 1] if tile else 0.0
-        for row in range(tile * TILE, (tile + 1) * TILE):
-            share = nearest[row] * weights[row]
-            if share > 0 and target > 0:
-                trials[trial] = row
-            target -= share
-    return int(kept)
+def _add_seeds(
+    start: int,
+    stop: int,
+    costs: Floats,
+    lines: Indexes,
+    weights: Floats,
+    nearest: Floats,
+    totals: Floats,
+    trials: Indexes,
+    draws: Floats,
+    seeds: Indexes,
+) -> None:
+    """Keep the trial that leaves the least cost, and replace the trials by the next ones. `lines`
+    says where in `costs` theirs are."""
+    for seed in range(start, stop):
+        best, least = 0, np.inf
+        for trial, line in enumerate(lines):
+            sums = simd.full(0, np.float64, _LANES)
+            for first in range(0, len(weights), _LANES):
+                sums += _lowered(costs, line, nearest, first) * simd.load(weights, first, _LANES)
+            if simd.total(sums) < least:
+                best, least = trial, simd.total(sums)
+        total, seeds[seed] = 0.0, trials[best]
+        for first in range(0, len(weights), _LANES):
+            here = _lowered(costs, lines[best], nearest, first)
+            simd.store(nearest, first, here)
+            total += simd.total(here * simd.load(weights, first, _LANES))
+            totals[first // _LANES] = total
+        for trial in range(len(trials) if total > 0 else 0):
+            target, part = draws[seed, trial] * total, 0
+            while totals[part] < target:
+                part += 1
+            target -= totals[part - 1] if part else 0.0
+            for row in range(part * _LANES, (part + 1) * _LANES):
+                share = nearest[row] * weights[row]
+                if share > 0 and target > 0:
+                    trials[trial] = row
+                target -= share
+
+
+@inline
+def _lowered(costs: Floats, line: int, nearest: Floats, first: int) -> Any:
+    here = simd.load(costs, line * costs.shape[1] + first, _LANES)
+    return simd.minimum(here, simd.load(nearest, first, _LANES))

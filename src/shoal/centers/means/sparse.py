@@ -16,13 +16,14 @@ from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Integers, aligned_empty, frozen
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.pool import parallel
-from shoal.engine.scalar import count_bits, peek
+from shoal.engine.scalar import count_bits, peek, scratch
 
 _CANCELED = 1e-4  # A cost below this share of the center's cost at zero has lost digits
 _TIED = 1e-11
 _SAFE = 1 + 1e-8
 # With no more columns than this, summing again is cheap enough to settle every near tie.
 _FEW_COLUMNS = 256
+_CHEAP_COLUMNS, _WINDOW = 2**17, 4096
 
 
 class Stored(NamedTuple):
@@ -41,16 +42,23 @@ class _Table(NamedTuple):
 
 class SparsePoints(Points):
     def __init__(self, data: Any, weights: Floats | None, metric: str) -> None:
+        """A row's cells may be in any order. Rows that repeat a column are copied and mended."""
         super().__init__(data, weights, metric)
-        values = frozen(data.data)
-        self.stored = Stored(frozen(data.indptr, np.int64), frozen(data.indices, np.int32), values)
-        self.per_row = len(values) / self.n_rows + 4
+        if not (self._survey() or has_distinct_cells(data)):
+            self.data = data.copy()
+            # SciPy trusts a flag that may be out of date.
+            self.data.has_sorted_indices = self.data.has_canonical_format = False
+            self.data.sum_duplicates()
+            self._survey()
+        self.per_row = len(self.stored.values) / self.n_rows + 4
         self.origin = np.zeros(self.n_columns)
-        lowest, highest = values.min(initial=0), values.max(initial=0)
-        self.has_missing = bool(np.isnan(lowest))
-        if self.has_missing:
-            lowest, highest = np.nanmin(values, initial=0), np.nanmax(values, initial=0)
-        self.largest = float(max(-lowest, highest))
+
+    def _survey(self) -> bool:
+        """Returns whether each row's columns ascend."""
+        starts, columns = frozen(self.data.indptr, np.int64), frozen(self.data.indices, np.int32)
+        self.stored = Stored(starts, columns, frozen(self.data.data))
+        self.largest, self.has_missing, is_ordered = _survey(self.stored)
+        return is_ordered
 
     def variance(self) -> float:
         weights = np.ones(self.n_rows) if self.weights is None else self.weights
@@ -95,7 +103,7 @@ class SparsePoints(Points):
     def new_table(self, n_centers: int) -> _Table:
         lanes = padded(n_centers, OCTET)
         by_column = aligned_empty(self.n_columns * lanes, np.float64).reshape(-1, lanes)
-        by_column.fill(0)
+        # The first moves are nonsense, but there is no lead yet for them to use up.
         is_plain = not (self.absolute or self.has_missing)
         return _Table(by_column, np.empty(lanes), np.empty(lanes), self.absolute, is_plain)
 
@@ -115,7 +123,8 @@ class _SparseAssignment(Assignment):
         _enter(centers, table)
 
         def scan(start: int, stop: int) -> None:
-            costs, state = np.empty(len(table.at_zero)), (self.labels, self.previous, self.changed)
+            costs = aligned_empty(len(table.at_zero), np.float64)
+            state = self.labels, self.previous, self.changed
             _assign(start, stop, points.stored, table, centers, costs, self._leads, *state)
 
         step = grain(TILE * points.per_row * len(table.at_zero) / 8)
@@ -132,9 +141,33 @@ class _SparseAssignment(Assignment):
         self._leads.fill(0)
 
 
+def has_distinct_cells(rows: Any) -> bool:
+    """Whether CSR rows are known to repeat no column. Finding out is far quicker than sorting."""
+    from shoal.geometry.strips.given import _has_distinct_cells
+
+    return bool(rows.shape[1] < _CHEAP_COLUMNS + 16 * rows.nnz) and _has_distinct_cells(rows)
+
+
 def _enter(centers: Floats, table: _Table) -> None:
     step = grain(OCTET * centers.shape[1])
     parallel(_turn, len(table.at_zero) // OCTET, centers, table, grain=step)
+
+
+@kernel
+def _survey(stored: Stored) -> tuple[float, bool, bool]:
+    """The largest size of a value, whether one is NaN, and whether each row's columns ascend."""
+    starts, columns, values = stored
+    size, largest, present, descents = starts[-1], simd.full(0, values, OCTET), 255, 0
+    for entry in range(0, size, OCTET):
+        cells = octet_at(values, entry, size - entry)
+        largest = simd.maximum(simd.absolute(cells), largest)
+        present &= cells == cells
+    for entry in range(1, size):
+        descents += peek(columns, entry - 1) >= peek(columns, entry)
+    for row in range(len(starts) - 1):
+        if 0 < starts[row] < starts[row + 1]:
+            descents -= columns[starts[row] - 1] >= columns[starts[row]]
+    return simd.largest(largest), present != 255, descents == 0
 
 
 @kernel
@@ -178,14 +211,14 @@ def _turn(start: int, stop: int, centers: Floats, table: _Table) -> None:
 @inline
 def _multiply(stored: Stored, row: int, table: _Table, first: int, costs: Any, octets: int) -> None:
     """Write the row's squared costs at one to four octets of centers, in one pass over it."""
-    lanes, own = len(costs), 0.0
+    lanes, own, other = len(costs), 0.0, 0.0
     one = two = three = four = simd.full(0, np.float64, OCTET)
     for entry in range(stored.starts[row], stored.starts[row + 1]):
         value, at = peek(stored.values, entry), peek(stored.columns, entry) * lanes + first
-        own += value * value
+        # Two sums take turns, so that an addition need not wait for the last.
+        own, other = other, own + value * value
         one = simd.multiply_add(simd.load(table.by_column, at, OCTET), value, one)
         if octets == 1:
-            # Two sums take turns, so that an addition need not wait for the last.
             one, two = two, one
         if octets > 1:
             two = simd.multiply_add(simd.load(table.by_column, at + 8, OCTET), value, two)
@@ -196,11 +229,11 @@ def _multiply(stored: Stored, row: int, table: _Table, first: int, costs: Any, o
     if octets == 1:
         one += two
     for at in range(first, first + octets * OCTET, OCTET):
-        simd.store(costs, at, own - 2 * one + simd.load(table.at_zero, at, OCTET))
+        simd.store(costs, at, own + other - 2 * one + simd.load(table.at_zero, at, OCTET))
         one, two, three = two, three, four
 
 
-@helper
+@inline
 def _rough_costs(stored: Stored, row: int, table: _Table, costs: Floats) -> None:
     if table.is_plain:
         for first in range(0, len(costs), 4 * OCTET):
@@ -226,13 +259,15 @@ def _rough_costs(stored: Stored, row: int, table: _Table, costs: Floats) -> None
 
 @helper
 def _exact_cost(absolute: bool, stored: Stored, row: int, center: Floats) -> float:
-    total, entry = 0.0, stored.starts[row]
-    for column in range(len(center)):
-        value = 0.0
-        if entry < stored.starts[row + 1] and stored.columns[entry] == column:
-            value = stored.values[entry]
-            entry += 1
-        total += gap_cost(absolute, value - center[column])
+    total, cells = 0.0, scratch(_WINDOW, np.float64)
+    for first in range(0, len(center), _WINDOW):
+        part = center[first : first + _WINDOW]
+        cells[: len(part)] = 0
+        for entry in range(stored.starts[row], stored.starts[row + 1]):
+            if 0 <= stored.columns[entry] - first < _WINDOW:
+                cells[stored.columns[entry] - first] = stored.values[entry]
+        for at, coordinate in enumerate(part):
+            total += gap_cost(absolute, cells[at] - coordinate)
     return total
 
 

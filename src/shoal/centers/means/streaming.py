@@ -12,7 +12,7 @@ from shoal.centers.means.cells import ABSOLUTE, TILE, grain, padded
 from shoal.centers.means.dense import own_costs
 from shoal.centers.means.tiles import Tiles, fill_tiles, follow_centers, scale_for, scan_tiles
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Integers, Reals, aligned_empty
+from shoal.engine.arrays import Flags, Floats, Integers, Reals, aligned_empty
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import scratch
@@ -22,7 +22,7 @@ from shoal.geometry.formulas import Rows, as_rows
 # float32 still holds.
 _TOP_EXPONENT, _MOST_BLUR = 30, 2.0**35
 _TWO_TILES = 2 * TILE
-_NO_BOUNDS = np.empty((0, 0), np.float32)
+_NO_BOUNDS, _NONE_KNOWN = np.empty((0, 0), np.float32), np.empty((0, 0), bool)
 
 
 def stream_rows(
@@ -38,13 +38,13 @@ def stream_rows(
     narrow, labels = np.empty((k, d), np.float32), np.empty(padded(n, TILE), np.int32)
     follow_centers(centers, centers.copy(), narrow, np.empty(k, np.float32), origin, scale, code)
     inputs = (as_rows(rows), code, centers, narrow, origin, scale, marks_ties, labels, costs)
-    arguments: Any = (_NO_BOUNDS, *inputs)
+    arguments: Any = (_NO_BOUNDS, _NONE_KNOWN, *inputs)
     outcomes = []
 
     def stream(start: int, stop: int) -> None:
-        space = aligned_empty((d + k + 1) * TILE, np.float32)
+        space = aligned_empty((d + k) * TILE, np.float32)
         cells, tile_costs = space[: d * TILE].reshape(1, d, TILE), space[d * TILE :]
-        listed, close = np.empty(k + 1, np.int32), np.empty(k, np.int64)
+        listed, close = np.empty(k, np.int32), np.empty(k, np.int64)
         outcomes.append(_stream(start, stop, cells, tile_costs, listed, close, *arguments))
 
     parallel(stream, len(labels) // TILE, grain=grain(100 + 16 * d + k * (6 + 0.6 * d)))
@@ -60,6 +60,7 @@ def _stream(
     listed: Integers,
     close: Integers,
     no_bounds: Reals,
+    none_known: Flags,
     data: Rows,
     code: int,
     centers: Floats,
@@ -88,6 +89,7 @@ def _stream(
             listed,
             close,
             tile_costs,
+            none_known,
             tiles,
             data,
             rows,

@@ -9,7 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shoal.centers.means.cells import OCTET, TILE, fetch_row, grain, octet, octet_at, padded
+from shoal.centers.means.cells import (
+    OCTET,
+    TILE,
+    fetch_cell,
+    fetch_row,
+    grain,
+    octet,
+    octet_at,
+    padded,
+)
 from shoal.centers.means.points import Assignment, Points
 from shoal.centers.means.sparse import SparsePoints, Stored
 from shoal.engine import simd
@@ -170,8 +179,9 @@ def _move_dense(
         for entry in range(0, size, 2):
             fetch_row(data, peek(queue, min(entry + _AHEAD, size - 2)))
             row, cluster, weight = _take(moves, queue, entry, records)
-            at, column = cluster * parts * span, 0
+            at, column, following = cluster * parts * span, 0, peek(queue, min(entry + 2, size - 2))
             while column < span:
+                fetch_cell(data, following, column)
                 terms = octet(data, row, column) * weight
                 if parts > _ABSENT:
                     absent = simd.load(totals, at + _ABSENT * span, OCTET)

@@ -19,6 +19,8 @@ _RINGS = 16
 _FEWEST_BOUNDED_ROWS, _FEWEST_BOUNDED_CELLS = 512, 22_000
 # Bounds may take this many float32 for each row, or in all.
 _BOUNDS_PER_ROW, _BOUNDS_IN_ALL = 32, 2**26
+# Costs are kept where measuring takes this many columns, in up to this many float32.
+_FEWEST_KEPT_COLUMNS, _MOST_KEPT = 32, 2**22
 
 
 class TiledAssignment(Assignment):
@@ -27,6 +29,7 @@ class TiledAssignment(Assignment):
         self._data, self._origin = as_rows(points.data), points.origin
         fewest = max(_FEWEST_BOUNDED_ROWS, _FEWEST_BOUNDED_CELLS // (points.n_columns + 10))
         self._may_bound = not once and points.n_rows >= fewest
+        self._may_keep = not once and points.n_columns >= _FEWEST_KEPT_COLUMNS
         largest = points.largest
         if reach is not None:
             largest = max(largest, np.abs(reach - points.origin).max())
@@ -41,6 +44,7 @@ class TiledAssignment(Assignment):
         self._nearest = np.empty(len(self.rows) * self._may_bound, np.float32)
         self._tally = np.zeros(3, np.int64)
         self._scratch: dict[int, tuple[Any, ...]] = {}
+        self._kept = np.empty(0, np.float32)
         self._centers = np.empty((0, points.n_columns))
         self._is_sorted = False
         self._waste, self._patience = 0.0, 1.0
@@ -56,8 +60,8 @@ class TiledAssignment(Assignment):
         tally.fill(0)
         parallel(self._scan, n_tiles, grain=self._grain)
         moved, measured, owners = tally.tolist()
+        self._expect(measured / n_tiles)
         if len(self._slack):
-            self._expect(measured / n_tiles)
             # A sort costs a full scan and a new copy. Each extra owner of a tile brings about
             # two more centers to measure.
             self._waste += min(2 * owners - n_tiles, measured) / n_tiles / (len(centers) + 150)
@@ -94,6 +98,12 @@ class TiledAssignment(Assignment):
         self._slack = np.zeros((n_tiles * (self._may_bound and fits), lanes), np.float32)
         if len(self._slack):
             self._slack[:, n_centers:] = np.inf
+        n_costs = n_tiles * TILE * n_centers
+        self._known = np.zeros(
+            (n_tiles * (self._may_keep and n_costs <= _MOST_KEPT), n_centers), bool
+        )
+        if len(self._known) and len(self._kept) < n_costs:
+            self._kept = aligned_empty(n_costs, np.float32)
         self._expect(n_centers)
 
     def _expect(self, centers_per_tile: float) -> None:
@@ -101,7 +111,7 @@ class TiledAssignment(Assignment):
         self._grain = grain(20 + 2 * n_columns + centers_per_tile * (6 + 0.6 * n_columns))
 
     def _scan(self, start: int, stop: int) -> None:
-        size, scratch = len(self._centers) + 1, self._scratch.get(get_ident())
+        size, scratch = len(self._centers), self._scratch.get(get_ident())
         if scratch is None or len(scratch[0]) < size:
             size = padded(size, tiles.BOUND_LANES)
             costs = aligned_empty(size * TILE, np.float32)
@@ -112,7 +122,8 @@ class TiledAssignment(Assignment):
             stop,
             scratch[0],
             scratch[1],
-            scratch[2],
+            self._kept if len(self._known) else scratch[2],
+            self._known,
             self.tiles,
             self._data,
             self.rows,
@@ -142,7 +153,7 @@ class TiledAssignment(Assignment):
         rows[n_rows:], labels[n_rows:] = rows[n_rows - 1], labels[n_rows - 1]
         self.rows, self.labels, self.previous = rows, labels, self.labels
         self._fill()
-        self._slack[:, :n_centers] = 0
+        self._slack[:, :n_centers] = self._known[:] = 0
         self._expect(n_centers)
         self._patience *= 1.5 if self._is_sorted else 1
         self._is_sorted, self._waste = True, 0.0

@@ -4,7 +4,8 @@ A tile holds 64 rows in float32, column by column. Its slack for a center is a l
 much farther that center is than their own from any of its rows. Each round takes the centers'
 moves off the slack, and only centers left without any are measured. This is Elkan's idea (2003)
 with a tile in place of a point, so that the bounds take a 64th of the memory and all the work
-runs in vectors.
+runs in vectors. Wide rows, whose bounds are weak, may also keep their costs at the centers that
+have not moved.
 
 Float32 only filters: a distance is off by at most a share `_error` of itself plus the tile's
 blur, and centers that are so close to a tie are compared again in float64.
@@ -29,7 +30,7 @@ from shoal.centers.means.cells import (
     octet_at,
 )
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Integers, Reals
+from shoal.engine.arrays import Flags, Floats, Indexes, Integers, Reals
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.scalar import (
     add_shared,
@@ -158,8 +159,14 @@ def _pair_costs(tiles: Tiles, tile: int, centers: Any, one: int, other: int) -> 
 
 
 @kernel
-def costs_at_rows(start: int, stop: int, tiles: Tiles, narrow: Reals, costs: Floats) -> None:
-    """Write the tiles' costs at a few centers, given in their units."""
+def costs_at_rows(
+    start: int, stop: int, tiles: Tiles, rows: Indexes, narrow: Reals, costs: Floats
+) -> None:
+    """Write the tiles' costs at a few of their own rows. `narrow` is scratch space for those."""
+    for at, row in enumerate(rows):
+        for column in range(narrow.shape[1]):
+            value = tiles.cells[row // TILE, column, row % TILE]
+            narrow[at, column] = value if value == value else 0
     for tile in range(start, stop):
         for one in range(0, len(narrow), 2):
             other = min(one + 1, len(narrow) - 1)
@@ -174,7 +181,8 @@ def scan_tiles(
     stop: int,
     listed: Integers,
     close: Integers,
-    costs: Reals,
+    all_costs: Reals,
+    known: Flags,
     tiles: Tiles,
     data: Rows,
     rows: Integers,
@@ -191,24 +199,38 @@ def scan_tiles(
 ) -> None:
     """Assign these tiles' rows. An empty `slack` measures every center.
 
-    `listed`, `close` and `costs` are scratch space: for the centers to measure, the rows that
-    each may be nearest to, and their costs.
+    `listed` and `close` are scratch space: for the centers to measure, and the rows that each may
+    be nearest to. So is `all_costs` if `known` is empty. Otherwise it has a part for each tile,
+    and `known` says at which centers that holds.
     """
     code, error = tiles.code, _error(tiles.code, width(data))
     growth, moved, measured, owners = np.float32(1 + 3 * error), 0, 0, 0
     for tile in range(start, stop):
-        changed[tile] = 0
+        changed[tile], costs = 0, all_costs
+        if len(known):
+            costs = all_costs[tile * len(centers) * TILE :]
+            for center in range(len(centers)):
+                known[tile, center] &= moves[center] == 0
         count, n_owners = _list_centers(tile, len(centers), labels, moves, slack, listed)
         if not count:
             continue
-        measured, owners = measured + count, owners + n_owners
-        listed[count] = listed[0]
-        best = simd.full(np.inf, np.float32, TILE)
-        for at in range(0, count, 2):
-            one, other = _pair_costs(tiles, tile, narrow, peek(listed, at), peek(listed, at + 1))
-            simd.store(costs, at * TILE, one)
-            simd.store(costs, (at + 1) * TILE, other)
+        best, n_unknown = simd.full(np.inf, np.float32, TILE), 0
+        for at in range(count):
+            center = peek(listed, at)
+            if len(known) and known[tile, center]:
+                best = simd.minimum(best, simd.load(costs, center * TILE, TILE))
+                continue
+            if len(known):
+                known[tile, center] = True
+            close[np.uint64(n_unknown)] = center
+            n_unknown += 1
+        for at in range(0, n_unknown, 2):
+            first, second = peek(close, at), peek(close, min(at + 1, n_unknown - 1))
+            one, other = _pair_costs(tiles, tile, narrow, first, second)
+            simd.store(costs, first * TILE, one)
+            simd.store(costs, second * TILE, other)
             best = simd.minimum(best, simd.minimum(one, other))
+        measured, owners = measured + n_unknown, owners + n_owners
 
         worst, blur = simd.largest(best), np.float32(3 * tiles.blurs[tile])
         radius = _distance(code, worst)
@@ -218,7 +240,8 @@ def scan_tiles(
             limit = best * (growth * growth) + blur * (2 * growth * radius + blur)
         found, seen, doubtful = simd.full(0, np.int32, TILE), 0, 0
         for at in range(count):
-            here, center = simd.load(costs, at * TILE, TILE), peek(listed, at)
+            center = peek(listed, at)
+            here = simd.load(costs, center * TILE, TILE)
             close[at] = lanes = here <= limit
             found = simd.select(lanes, center, found)
             doubtful |= seen & lanes

@@ -115,12 +115,7 @@ class Block:
 
 def seeded_medoids(distances: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Indexes:
     """Greedy k-means++ on a square block."""
-    n = len(weights)
-
-    def write_costs(trials: Indexes, costs: Floats) -> None:
-        costs[:, :n] = distances.take(trials, axis=0)[:, :n]
-
-    return topped_up(greedy_seeds(write_costs, weights, k, rng, _TRIALS), k, n)
+    return topped_up(greedy_seeds(distances, weights, k, rng, _TRIALS), k, len(weights))
 
 
 def topped_up(chosen: Indexes, count: int, size: int) -> Indexes:

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+import numpy as np
+
 import shoal
 from benchmarks import inputs
 from benchmarks.row import Row, with_variants
@@ -50,10 +52,23 @@ def our_labels(model, medoids, X):
     return model.predict(X)
 
 
-def nearest_by_pairs(model, medoids, X):
+def by_pairs(model, medoids, X):
     from sklearn.metrics import pairwise_distances
 
-    return pairwise_distances(X, medoids, model.metric).argmin(axis=1)
+    return pairwise_distances(X, medoids, model.metric)
+
+
+def nearest_by_pairs(model, medoids, X):
+    return by_pairs(model, medoids, X).argmin(axis=1)
+
+
+def our_distances(model, medoids, X):
+    return model.transform(X)
+
+
+def same_distances(ours, theirs):
+    """scikit-learn subtracts squares, which rounds a distance near zero."""
+    return np.allclose(ours, theirs, atol=1e-6)
 
 
 def same_labels(ours, theirs):
@@ -66,6 +81,12 @@ def predict(data, n, d, metric):
     return Row(
         job, data, n, d, 2, our_labels, peers, same_labels, partial(with_model, metric), "unlike"
     )
+
+
+def transform(data, n, d, metric):
+    job, peers = f"k-medoids, transform, {metric}", {"scikit-learn": by_pairs}
+    sides = our_distances, peers, same_distances
+    return Row(job, data, n, d, 2, *sides, partial(with_model, metric), "unlike")
 
 
 GIVEN = "precomputed"
@@ -82,6 +103,10 @@ ROWS = [
     predict(inputs.blobs, 100_000, 12, "chebyshev"),
     predict(inputs.embeddings, 50_000, 40, "correlation"),
     predict(inputs.sparse_text, 20_000, 30_000, "cosine"),
+    *(
+        transform(inputs.sparse_text, 20_000, 30_000, metric)
+        for metric in ("cosine", "euclidean", "manhattan")
+    ),
     small("k-medoids of given distances, k 100", inputs.blobs, 8, problem(100, GIVEN)),
     small("k-medoids, k 500", inputs.blobs, 8, problem(500)),
     small("k-medoids, k 20", inputs.embeddings, 768, problem(20)),

@@ -100,6 +100,35 @@ def test_new_points_near_ties_are_placed_as_by_cdist(metric, d):
     assert_allclose(result.cost(new), distances.min(axis=1).sum(), rtol=1e-12)
 
 
+@pytest.mark.twin
+@pytest.mark.parametrize("d", [9, 130])
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_new_points_are_placed_by_correlation(d, offset):
+    X, new = np.random.default_rng(d).integers(1, 9, (2, 300, d)) + offset
+    new[:50] = X[:50] + np.random.default_rng(0).normal(size=(50, d)) / 100
+    result = fit_kmedoids(X[:50], 19, metric="correlation", refine=False, random_state=0)
+    distances = cdist(new, result.centers, "correlation")
+    assert_array_equal(result.predict(new), distances.argmin(axis=1))
+    assert_allclose(result.transform(new), distances, rtol=1e-12)
+    assert_allclose(result.cost(new), distances.min(axis=1).sum(), rtol=1e-12)
+
+
+@pytest.mark.twin
+@pytest.mark.parametrize(
+    "metric", ["euclidean", "sqeuclidean", "cityblock", "cosine", "jaccard", "hamming"]
+)
+@pytest.mark.parametrize("k", [5, 40])
+def test_sparse_new_points_in_any_order_are_placed_as_by_cdist(metric, k):
+    rng = np.random.default_rng(k)
+    columns = np.array([rng.choice(41, 4, replace=False) for _ in range(1200)])
+    X = csr_array((rng.integers(1, 4, 4800) / 10, columns.flatten(), np.arange(1201) * 4))
+    result = fit_kmedoids(X[:200], k, metric=metric, refine=False, random_state=0)
+    distances = cdist(X.toarray(), result.centers.toarray(), metric)
+    assert_array_equal(result.predict(X), distances.argmin(axis=1))
+    assert_allclose(result.transform(X), distances, rtol=1e-12)
+    assert_array_equal(X.indices, columns.ravel())
+
+
 def test_remote_outliers_leave_no_rounding_behind(route):
     X = np.random.default_rng(0).normal(size=(300, 2))
     X[:3] *= 1e15

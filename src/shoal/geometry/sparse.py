@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from shoal.engine.arrays import Floats, Indexes, Integers, frozen
 from shoal.engine.kernel import helper, inline, kernel
+from shoal.engine.pool import parallel
 from shoal.engine.scalar import peek
 from shoal.geometry.formulas import (
     CHEBYSHEV,
@@ -28,6 +29,9 @@ from shoal.geometry.formulas import (
 from shoal.geometry.metric import refuse_directionless
 
 _FEW_COLUMNS = 2**17
+_GRAIN_ENTRIES = 2**18
+# Rows of these lengths need no scaling for their cosines.
+_LENGTHS = (1e-50, 1e50)
 
 
 class Lists(NamedTuple):
@@ -52,18 +56,25 @@ def lists_of(matrix: Any) -> Lists:
 
 def sparse_rows_of(data: Any, formula: Formula) -> SparseRows:
     matrix = csr_array(data)
-    if not matrix.data.all():
+    if (matrix.data == 0).any():
         matrix = matrix.copy()
         matrix.eliminate_zeros()
     rows = lists_of(matrix)
-    if formula.code == COSINE:
-        counts = np.diff(rows.starts)
-        refuse_directionless(counts == 0, "cosine")
-        # Scaling by a power of two changes no bit of a cosine, and keeps its products in range.
-        exponents = np.frexp(np.maximum.reduceat(np.abs(rows.values), rows.starts[:-1]))[1]
-        rows = rows._replace(values=frozen(np.ldexp(rows.values, -exponents.repeat(counts))))
-    side = SparseRows(rows, np.empty(matrix.shape[0]), matrix.shape[1])
-    _measure_rows(formula.code, side)
+    side = _measured(formula.code, rows, matrix.shape[1])
+    if formula.code != COSINE or _LENGTHS[0] < side.sizes.min() <= side.sizes.max() < _LENGTHS[1]:
+        return side
+    counts = np.diff(rows.starts)
+    refuse_directionless(counts == 0, "cosine")
+    # Scaling by a power of two changes no bit of a cosine, and keeps its products in range.
+    exponents = np.frexp(np.maximum.reduceat(np.abs(rows.values), rows.starts[:-1]))[1]
+    rows = rows._replace(values=frozen(np.ldexp(rows.values, -exponents.repeat(counts))))
+    return _measured(COSINE, rows, matrix.shape[1])
+
+
+def _measured(code: int, rows: Lists, n_columns: int) -> SparseRows:
+    side = SparseRows(rows, np.empty(len(rows.starts) - 1), n_columns)
+    grain = _GRAIN_ENTRIES * len(side.sizes) // (len(rows.values) + 1) + 1
+    parallel(_measure_rows, len(side.sizes), code, side, grain=grain)
     return side
 
 
@@ -85,16 +96,28 @@ def numbered_columns(points: SparseRows, *others: SparseRows) -> tuple[int, list
 
 
 @kernel
-def _measure_rows(code: int, side: SparseRows) -> None:
-    starts, _, values = side.rows
-    for row in range(len(side.sizes)):
-        size = 0.0
+def _measure_rows(start: int, stop: int, code: int, side: SparseRows) -> None:
+    starts, columns, values = side.rows
+    for row in range(start, stop):
+        size, sums = 0.0, (0.0, 0.0, 0.0)
         if code == COSINE:
-            size = math.sqrt(_merged_product(side.rows, row, side.rows, row, side.n_columns))
+            for entry in range(starts[row], starts[row + 1]):
+                square = peek(values, entry) * peek(values, entry)
+                sums = _with_product(sums, square, peek(columns, entry), side.n_columns)
+            size = math.sqrt(sums[0] + sums[1] + sums[2])
         else:
             for entry in range(starts[row], starts[row + 1]):
-                size = fold(_size_code(code), size, values[entry])
+                size = fold(_size_code(code), size, peek(values, entry))
         side.sizes[row] = size
+
+
+@inline
+def _with_product(sums: Any, product: float, column: int, n_columns: int) -> Any:
+    """The sums run over the even columns, the odd ones, and an unpaired last one."""
+    even, odd, unpaired = sums
+    if column == n_columns - 1 and column % 2 == 0:
+        return even, odd, product
+    return even + product * (~column & 1), odd + product * (column & 1), unpaired
 
 
 @inline
@@ -140,15 +163,11 @@ def _merged_total(
 @helper
 def _merged_product(left: Lists, i: int, right: Lists, j: int, n_columns: int) -> float:
     at, end, to, stop = left.starts[i], left.starts[i + 1], right.starts[j], right.starts[j + 1]
-    even = odd = unpaired = 0.0
+    sums = (0.0, 0.0, 0.0)
     while at < end and to < stop:
         column, value, other_value, at, to = _next_pair(left, at, right, to)
-        product = value * other_value
-        if column == n_columns - 1 and column % 2 == 0:
-            unpaired = product
-        else:
-            even, odd = even + product * (~column & 1), odd + product * (column & 1)
-    return even + odd + unpaired
+        sums = _with_product(sums, value * other_value, column, n_columns)
+    return sums[0] + sums[1] + sums[2]
 
 
 @helper

@@ -5,19 +5,21 @@ again. The others are good to about 13 digits.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, frozen
+from shoal.engine.arrays import Floats, Indexes, Integers, frozen
 from shoal.engine.desks import per_thread
 from shoal.engine.kernel import kernel
-from shoal.engine.scalar import scratch
+from shoal.engine.scalar import first_bits, lowest_bit, peek, scratch, without_lowest
 from shoal.geometry.formulas import (
     COSINE,
     EUCLIDEAN,
     HAMMING,
     JACCARD,
+    MANHATTAN,
     Formula,
 )
 from shoal.geometry.sparse import Lists, SparseRows, merged_distance, numbered_columns
@@ -28,18 +30,31 @@ _LANES = 32
 _TRUSTED = 1e-3
 
 
-class QuickTiles:
-    """For any formula but Chebyshev's and Minkowski's."""
+class _Side(NamedTuple):
+    lists: Lists
+    sizes: Floats
 
-    def __init__(self, formula: Formula, rows: SparseRows) -> None:
-        (starts, columns, values), sizes = rows.rows, rows.sizes
-        n_columns, (columns,) = numbered_columns(rows)
-        values = frozen(values != 0 if formula.code == JACCARD else values, float)
-        counts = np.diff(starts)
-        # Rows whose products could leave the range of float64 are never trusted.
-        sizes = np.where((counts > 0) & ((sizes < 1e-100) | (sizes > 1e100)), math.nan, sizes)
-        n_lines = min(n_columns, _LANES * int(counts.max())) + 1
-        self._job = formula, rows, Lists(starts, columns, values), sizes
+
+def _side_of(code: int, rows: SparseRows, columns: Integers) -> _Side:
+    (starts, _, values), sizes = rows.rows, rows.sizes
+    values = frozen(values != 0 if code == JACCARD else values, float)
+    # Rows whose products could leave the range of float64 are never trusted.
+    is_extreme = (np.diff(starts) > 0) & ((sizes < 1e-100) | (sizes > 1e100))
+    return _Side(Lists(starts, columns, values), np.where(is_extreme, math.nan, sizes))
+
+
+class QuickTiles:
+    """For any formula but Chebyshev's and Minkowski's. A tile's columns are among the `queries`,
+    or else among the rows themselves. A query's entries may be in any order, so a distance to it
+    that needs measuring again is left as NaN."""
+
+    def __init__(self, formula: Formula, rows: SparseRows, *queries: SparseRows) -> None:
+        n_columns, numbers = numbered_columns(rows, *queries)
+        sides = [
+            _side_of(formula.code, *each) for each in zip((rows, *queries), numbers, strict=True)
+        ]
+        n_lines = min(n_columns, _LANES * int(np.diff(rows.rows.starts).max())) + 1
+        self._job = formula, rows, sides[0], sides[-1], not queries
         self._block = per_thread(lambda: new_block(n_columns, n_lines, _LANES, float))
 
     def __call__(self, rows: Indexes, columns: Indexes) -> Floats:
@@ -52,26 +67,32 @@ class QuickTiles:
 def _fill_tile(
     formula: Formula,
     exact: SparseRows,
-    lists: Lists,
-    sizes: Floats,
+    left: _Side,
+    right: _Side,
+    are_same: bool,
     block: Block,
     rows: Indexes,
     columns: Indexes,
     tile: Floats,
 ) -> None:
     code, lanes = formula.code, scratch(_LANES, tile)
+    zero = simd.full(0, tile, _LANES)
     for top in range(0, len(rows), _LANES):
         count = min(_LANES, len(rows) - top)
-        spread_rows(block, lists, rows, top, count)
+        spread_rows(block, left.lists, rows, top, count)
         for lane in range(_LANES):
-            lanes[lane] = sizes[rows[top + min(lane, count - 1)]]
+            lanes[lane] = left.sizes[rows[top + min(lane, count - 1)]]
         own = simd.load(lanes, 0, _LANES)
         for to, other in enumerate(columns):
-            shared = shared_sums(code, block, lists, other, simd.full(0, tile, _LANES))
-            both = own + sizes[other]
+            # A constant code takes the choice of formula out of the loop.
+            if code in (MANHATTAN, HAMMING):
+                shared = shared_sums(code, block, right.lists, other, zero)
+            else:
+                shared = shared_sums(EUCLIDEAN, block, right.lists, other, zero)
+            both = own + right.sizes[other]
             gaps = gaps_from(code, both, shared)
             if code == COSINE:
-                gaps = 1.0 - shared / (own * sizes[other])
+                gaps = 1.0 - shared / (own * right.sizes[other])
                 gaps = simd.select(gaps >= _TRUSTED, gaps, math.nan)
             elif code == HAMMING:
                 gaps = gaps / exact.n_columns
@@ -79,9 +100,10 @@ def _fill_tile(
                 gaps = simd.select(gaps >= _TRUSTED * both, gaps, math.nan)
             simd.store(lanes, 0, simd.sqrt(gaps) if code == EUCLIDEAN else gaps)
             for lane in range(count):
-                row, gap = rows[top + lane], lanes[lane]
-                if math.isnan(gap):
-                    gap = (
-                        merged_distance(formula, exact, row, exact, other) if row != other else 0.0
-                    )
-                tile[top + lane, to] = gap
+                tile[np.uint64(top + lane), to] = peek(lanes, lane)
+            unsure = first_bits(count * are_same) & ~(gaps == gaps)
+            while unsure:
+                at, unsure = top + lowest_bit(unsure), without_lowest(unsure)
+                tile[at, to] = 0.0
+                if rows[at] != other:
+                    tile[at, to] = merged_distance(formula, exact, rows[at], exact, other)

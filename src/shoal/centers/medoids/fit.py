@@ -21,6 +21,8 @@ from shoal.engine.threads import threads
 from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_integer, as_weights, is_sparse
 from shoal.geometry.copies import first_copies
+from shoal.geometry.formulas import CHEBYSHEV
+from shoal.geometry.magnitude import scale_of
 from shoal.geometry.metric import MetricName
 from shoal.geometry.options import as_flag
 from shoal.geometry.reference import Reference
@@ -31,7 +33,7 @@ from shoal.geometry.tree.space import TreeSpace
 MOST_EXACT_ROWS = 500_000
 _SAMPLE_ROWS, _SAMPLE_ROWS_PER_MEDOID = 5000, 40
 # Beyond this, the squares inside a distance may overflow.
-_LARGEST_DISTANCE = 1e150
+_LARGEST_DISTANCE, _HARMLESS_CELL = 1e150, 1e60
 _BOUNDED_METRICS = ("correlation", "cosine", "hamming", "jaccard")
 _TELLING_COLUMNS = 16
 
@@ -177,6 +179,12 @@ def _distinct_rows(space: Space, weights: Floats) -> tuple[Indexes, Floats, Inde
 
 def _check_distances(space: Space) -> None:
     if space.metric.name in _BOUNDED_METRICS:
+        return
+    if (
+        isinstance(space, TreeSpace)
+        and space.formula.code <= CHEBYSHEV
+        and 1 / scale_of(space.rows) < _HARMLESS_CELL
+    ):
         return
     if space.metric.name != "precomputed":
         reach = space.tile(np.arange(1), np.arange(space.size))[0]

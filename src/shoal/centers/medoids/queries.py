@@ -1,7 +1,8 @@
 """Points at known medoids: their nearest ones, and their distances to all.
 
 Dense rows under the usual metrics go through k-means' kernels. Those round otherwise than `cdist`,
-so a row whose answer that could change is measured again by the formula.
+as do the quick tiles of sparse rows, so a row whose answer that could change is measured again by
+the formula.
 """
 
 import math
@@ -15,32 +16,44 @@ from shoal.centers.means.forms import distances
 from shoal.centers.means.panels import write_costs
 from shoal.centers.means.queries import require_distances
 from shoal.centers.means.streaming import stream_rows
+from shoal.centers.medoids.sparse_queries import sparse_queries
 from shoal.engine.arrays import Floats, Indexes, Reals, frozen
+from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.geometry.backings import make_space
 from shoal.geometry.between import distances_between
 from shoal.geometry.checks import as_numbers, is_sparse
+from shoal.geometry.formulas import Rows, as_rows, distance
 from shoal.geometry.reference import Reference
 from shoal.geometry.space import Space
 from shoal.geometry.strips.sparse_rows import SparseSpace
 from shoal.geometry.tree.space import TreeSpace
 
 _CODES: dict[Any, int] = {
+    "correlation": SQUARED,
     "cosine": SQUARED,
     "euclidean": SQUARED,
     "manhattan": ABSOLUTE,
     "sqeuclidean": SQUARED,
 }
-# The formula's rounding of a cosine is absolute, so it shows in distances below this.
-_SMALL_COSINE = 1e-3
+# The formula's rounding of a cosine is absolute. It shows in distances below the first of these,
+# and may decide a label below the second.
+_SMALL_COSINE, _TINY_COSINE = 1e-3, 1e-6
+_ANGLES = ("correlation", "cosine")
 _TILE_CELLS, _BLOCK_CELLS = 2**16, 2**22
+# From here on, labeling a fit's own rows is slow enough to be worth compiling k-means' kernels.
+_STREAMED_COLUMNS = 128
 
 
 def nearest_medoids(medoids: Reference, X: Any) -> tuple[Indexes, Floats]:
     """Each point's cluster, the lowest on a tie, and its distance there."""
     if (given := _given_distances(medoids, X)) is not None:
         return _least(given)
-    if (found := _streamed(medoids, X)) is not None:
+    if (sparse := sparse_queries(medoids, X)) is not None:
+        found = _settled(medoids, sparse.table, *sparse.nearest())
+    else:
+        found = _streamed(medoids, X)
+    if found:
         return found
     neighbors = medoids.nearest(X, 1)
     rows, least = neighbors.rows[:, 0], neighbors.distances[:, 0]
@@ -52,9 +65,11 @@ def nearest_medoids(medoids: Reference, X: Any) -> tuple[Indexes, Floats]:
 def own_nearest_medoids(medoids: Reference, space: Space) -> tuple[Indexes, Floats]:
     """The same for the points of the medoids' own space, each at distance 0 from itself."""
     columns = medoids.rows
-    if isinstance(space, SparseSpace):
-        labels, least = nearest_medoids(medoids, space.data)
-        own = np.arange(len(columns))
+    found = nearest_medoids(medoids, space.data) if isinstance(space, SparseSpace) else None
+    if isinstance(space, TreeSpace) and space.rows.shape[1] >= _STREAMED_COLUMNS:
+        found = _streamed(medoids, space.data)
+    if found:
+        (labels, least), own = found, np.arange(len(columns))
         labels[columns] = np.where(least[columns] > 0, own, np.minimum(own, labels[columns]))
         least[columns] = 0
         return labels, least
@@ -87,12 +102,16 @@ def medoid_distances(medoids: Reference, X: Any) -> Floats:
         name, (table, rows, centers) = medoids.metric.name, inner
         found = np.empty((len(rows), len(centers)))
         if write_costs(rows, centers, _CODES[name], name == "euclidean", found):
-            if name == "cosine":
+            if name in _ANGLES:
                 found /= 2
-                doubtful = np.unique(np.flatnonzero(found < _SMALL_COSINE) // len(centers))
-                if len(doubtful):
-                    found[doubtful] = _exact(medoids, table[doubtful])
+                cells = np.flatnonzero(found < _SMALL_COSINE)
+                found.ravel()[cells] = _exact_pairs(medoids, table, *np.divmod(cells, len(centers)))
             return found
+    if (sparse := sparse_queries(medoids, X)) is not None:
+        found, in_doubt = sparse.distances()
+        if len(doubtful := np.flatnonzero(in_doubt)):
+            found[doubtful] = _exact(medoids, sparse.table[doubtful])
+        return found
     return _exact(medoids, X)
 
 
@@ -103,6 +122,31 @@ def _least(distances: Floats) -> tuple[Indexes, Floats]:
 
 def _exact(medoids: Reference, X: Any) -> Floats:
     return distances_between(X, make_space(medoids.points, medoids.metric))
+
+
+def _exact_pairs(medoids: Reference, table: Reals, rows: Indexes, clusters: Indexes) -> Floats:
+    """For dense rows."""
+    metric, found = medoids.metric, np.empty(len(rows))
+    height = _TILE_CELLS // table.shape[1] + 1
+
+    def measure(first: int, last: int) -> None:
+        centers = as_rows(metric.prepare(frozen(medoids.points)))
+        for top in range(first, last, height):
+            part = slice(top, min(last, top + height))
+            some = as_rows(metric.prepare(frozen(table.take(rows[part], axis=0))))
+            _measure_pairs(metric.formula, some, centers, clusters[part], found[part])
+
+    if len(rows):
+        parallel(measure, len(rows), grain=height)
+    return found
+
+
+@kernel
+def _measure_pairs(
+    formula: Any, rows: Rows, centers: Rows, clusters: Indexes, found: Floats
+) -> None:
+    for row, cluster in enumerate(clusters):
+        found[row] = distance(formula, rows, row, centers, cluster)
 
 
 def _given_distances(medoids: Reference, X: Any) -> Floats | None:
@@ -132,9 +176,11 @@ def _inner_rows(medoids: Reference, X: Any) -> tuple[Reals, Reals, Floats] | Non
     table = as_numbers(X)
     if not table.size or table.shape[1:] != points.shape[1:]:
         return None
-    if metric.name != "cosine":
+    if metric.name not in _ANGLES:
         return table, table, np.array(points, np.float64, order="C")
-    rows, centers = unit_rows(table), unit_rows(frozen(points))
+    rows, centers = (
+        unit_rows(each, metric.name == "correlation") for each in (table, frozen(points))
+    )
     return None if rows is None or centers is None else (table, rows, centers.copy())
 
 
@@ -145,12 +191,21 @@ def _streamed(medoids: Reference, X: Any) -> tuple[Indexes, Floats] | None:
     costs = np.empty(len(rows))
     if (found := stream_rows(rows, centers, _CODES[name], costs, marks_ties=True)) is None:
         return None
-    labels, least = found.astype(np.intp), distances(costs, name)
-    if not least.max() < math.inf:
-        return None
-    doubtful = np.flatnonzero((labels < 0) | (least < _SMALL_COSINE * (name == "cosine")))
-    height = _BLOCK_CELLS // max(centers.shape) + 1
+    labels, least = found.astype(np.intp), distances(costs, "cosine" if name in _ANGLES else name)
+    if name in _ANGLES:
+        labels[least < _TINY_COSINE] = -1
+        close = np.flatnonzero((least < _SMALL_COSINE) & (labels >= 0))
+        least[close] = _exact_pairs(medoids, table, close, labels[close])
+    return _settled(medoids, table, labels, least)
+
+
+def _settled(
+    medoids: Reference, table: Any, labels: Indexes, least: Floats
+) -> tuple[Indexes, Floats] | None:
+    """Measure the rows labeled -1 again. None if a row has no finite distance."""
+    doubtful = np.flatnonzero(labels < 0)
+    height = _BLOCK_CELLS // max(len(medoids.rows), 1 if is_sparse(table) else table.shape[1]) + 1
     for top in range(0, len(doubtful), height):
         some = doubtful[top : top + height]
         labels[some], least[some] = _least(_exact(medoids, table[some]))
-    return labels, least
+    return (labels, least) if least.max() < math.inf else None

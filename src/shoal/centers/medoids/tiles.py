@@ -31,10 +31,11 @@ Fill: TypeAlias = Callable[[int, int, Floats], None]
 _TILE_CELLS, _LARGE_TILE_CELLS = 2**16, 2**18
 _STRIP = 4 * BLOCK
 _COSTLY_COLUMNS = 128
+_CLASHING_WIDTH = 256
 
 
 class Grid(NamedTuple):
-    """Some points against some candidates, with spare columns up to a whole block."""
+    """Some points against some candidates, with spare columns up to whole blocks."""
 
     fill: Fill
     width: int
@@ -66,6 +67,8 @@ class Tiles:
     def grid(self, points: Indexes, candidates: Indexes, is_rough: bool = False) -> Grid:
         space, rows, columns = self._space, self._rows[points], self._rows[candidates]
         width = padded(len(columns))
+        # Lines a power of two apart would put a whole column in a few sets of the cache.
+        width += BLOCK * (width % _CLASHING_WIDTH == 0)
         if products := self._products:
 
             def fill(top: int, left: int, tile: Floats) -> None:

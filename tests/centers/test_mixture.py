@@ -291,3 +291,15 @@ def test_follows_the_estimator_protocol():
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         check_estimator(GaussianMixture())
+
+
+def test_edits_in_place_reach_the_next_prediction():
+    X = np.random.default_rng(0).normal(size=(50, 2))
+    model = GaussianMixture().fit(X)
+    before = model.score_samples(X)
+    model.means_ += 3
+    assert_allclose(model.score_samples(X + 3), before)
+    model.precisions_cholesky_ *= 2
+    assert_allclose(
+        model.score_samples((X - X.mean(axis=0)) / 2 + model.means_), before + np.log(4)
+    )

@@ -59,7 +59,7 @@ class Fitter:
         bounds: list[float] = []
         for done in range(max_iter):
             report("fitting the mixture", done, max_iter)
-            mixture = self._mixture_of(self._moments(mixture.for_kernels(), mixture.means))
+            mixture = self._mixture_of(self._moments(mixture.gaussians, mixture.means))
             bounds.append(float((self._log_densities * self.weights).mean()))
             if abs(bounds[-1] - bound) < tol:
                 return Run(mixture, bounds, True)

@@ -3,6 +3,7 @@
 import warnings
 from copy import deepcopy
 from typing import Any, Literal, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +22,9 @@ from shoal.engine.threads import threads
 from shoal.geometry.checks import as_integer, as_points
 from shoal.geometry.features import check_features, remember_features
 from shoal.geometry.options import as_flag, as_verbosity
+
+# Each estimator's mixture as last used. Laying out large matrices takes longer than a few rows.
+_LAST_USED: WeakKeyDictionary[Any, Mixture] = WeakKeyDictionary()
 
 
 class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
@@ -182,7 +186,17 @@ class GaussianMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
 
     def _mixture_for(self, X: Any) -> Mixture:
         check_features(self, X)
-        return self._mixture()
+        last = _LAST_USED.get(self)
+        if (
+            last is None
+            or last.covariance_type != self.covariance_type
+            or not all(
+                np.array_equal(getattr(self, f"{name}_", ()), getattr(last, name))
+                for name in ("weights", "means", "precisions_cholesky")
+            )
+        ):
+            last = _LAST_USED[self] = deepcopy(self._mixture())
+        return last
 
     def _mixture(self) -> Mixture:
         """Built anew from the attributes, since users set them by hand to make or edit a model."""

@@ -113,7 +113,9 @@ class Mixture:
         if with_probabilities:
             require_memory(8 * n * k, "predict_proba", "pass the rows in batches")
         results = np.empty(n, np.intp), np.empty(n), np.empty((n * with_probabilities, k))
-        gaussians = self.for_kernels(_UNDERFLOW if with_probabilities else _NEGLIGIBLE)
+        gaussians = self.gaussians
+        if with_probabilities:
+            gaussians = gaussians._replace(negligible=_UNDERFLOW)
 
         def task(first: int, last: int) -> None:
             space = aligned_empty((2 * padded(d) + k) * LANES, np.float64)
@@ -123,7 +125,8 @@ class Mixture:
         parallel(task, -(-n // LANES), grain=grain, stage="scoring")
         return results
 
-    def for_kernels(self, negligible: float = _NEGLIGIBLE) -> Gaussians:
+    @cached_property
+    def gaussians(self) -> Gaussians:
         (k, d), factors = self.means.shape, self.precisions_cholesky
         form = {"full": densities.FULL, "tied": densities.TIED}.get(self.covariance_type)
         means, scales, origin = with_padding(self.means), np.zeros((k, padded(d))), np.empty(0)
@@ -142,7 +145,7 @@ class Mixture:
             heights = np.log(self.weights) + np.log(diagonals).sum(axis=1)
         heights -= d / 2 * math.log(2 * math.pi)
         form = densities.DIAGONAL if form is None else form
-        return Gaussians(form, heights, means, scales, whiteners, origin, negligible)
+        return Gaussians(form, heights, means, scales, whiteners, origin, _NEGLIGIBLE)
 
     def _checked(self, X: Any) -> Reals:
         points: Reals = as_queries(as_numbers(X), self.means.shape[1])

@@ -87,8 +87,33 @@ def test_offsets_and_units():
         assert_allclose(result.embedding / factor, expected, atol=1e-9)
 
 
-def test_sparse_rows_agree_with_dense():
-    X = np.maximum(np.random.default_rng(0).normal(size=(150, 40)) - 1, 0)
+@pytest.mark.twin
+@pytest.mark.parametrize("shape", [(1001, 17), (700, 301), (400, 601), (37, 1001)])
+@pytest.mark.parametrize("decay", [0.5, 0.99, 1])
+@pytest.mark.parametrize(("dtype", "unit"), [(np.float32, 1), (float, 1e-200), (float, 1e120)])
+def test_points_are_mapped_to_their_principal_components(shape, decay, dtype, unit):
+    X = (np.random.default_rng(0).normal(size=shape) * decay ** np.arange(shape[1]) + 5).astype(
+        dtype
+    )
+    vectors, lengths, _ = np.linalg.svd(X - X.mean(axis=0, dtype=float), full_matrices=False)
+    result = fit_classical_mds(X * unit, 3)
+    assert_allclose(abs(result.embedding / unit), abs(vectors * lengths)[:, :3], atol=1e-7)
+    assert_allclose(result.explained, lengths[:3] ** 2 / (lengths**2).sum())
+
+
+@pytest.mark.parametrize(("value", "word"), [(np.nan, "NaN"), (np.inf, "infinity")])
+@pytest.mark.parametrize("n_landmarks", [None, 8])
+def test_a_bad_cell_is_named(value, word, n_landmarks):
+    X = cloud(40, 3)
+    X[17, 2] = value
+    with pytest.raises(ValueError, match=f"{word} at row 17, column 2"):
+        fit_classical_mds(X, n_landmarks=n_landmarks)
+
+
+@pytest.mark.parametrize(("width", "offset"), [(40, 0), (200, 0), (200, 1e6)])
+def test_sparse_rows_agree_with_dense(width, offset):
+    X = np.maximum(np.random.default_rng(0).normal(size=(150, width)) - 1, 0)
+    X[:, 0] += offset
     dense, sparse = fit_classical_mds(X), fit_classical_mds(csr_array(X))
     assert_allclose(sparse.embedding, dense.embedding, atol=1e-8)
     for result in dense, sparse:

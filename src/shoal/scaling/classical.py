@@ -16,13 +16,20 @@ from shoal.engine.arrays import Floats, Indexes, Reals
 from shoal.engine.blas import serial_blas
 from shoal.engine.randomness import RandomSource, as_generator
 from shoal.engine.threads import threads
-from shoal.geometry.checks import as_integer, as_queries, densified, first_cell, is_sparse
+from shoal.geometry.checks import as_integer, as_queries, first_cell, is_sparse
 from shoal.geometry.metric import Metric, MetricName
 from shoal.geometry.reference import Reference
 from shoal.geometry.space import Space
 from shoal.scaling.given import Names, describe_pair
 from shoal.scaling.pairs import gather_pairs, require_room
-from shoal.scaling.projection import Projection, Solution, axis_signs, scale_columns, scale_pairs
+from shoal.scaling.projection import (
+    Projection,
+    Solution,
+    orient,
+    scale_columns,
+    scale_pairs,
+    scale_sparse_rows,
+)
 from shoal.scaling.sample import PairSample, sample_pairs
 from shoal.scaling.source import Source, map_rows, new_distances, read_source
 
@@ -49,7 +56,7 @@ class ClassicalResult:
         """The places of new points, by the rule that placed the fitted ones."""
         with serial_blas():
             if self.reference is None:
-                return _project_columns(as_queries(X, len(self.projection.center)), self.projection)
+                return self.projection(as_queries(X, len(self.projection.center)))
             count, distances = new_distances(self.reference, X)
             source = Source(self.reference.metric, count, lambda rows, _: distances(rows))
             return _project_distances(source, self.reference.rows, self.projection)
@@ -83,7 +90,7 @@ def fit_classical_mds(
             ".toarray() if absent entries are zeros, or metric MDS if they are unknown"
         )
     with threads(n_jobs):
-        source = read_source(X, metric, metric_params, names)
+        source = read_source(X, metric, metric_params, names, check_columns=bool(n_landmarks))
         return _fit(source, count, n_landmarks, as_generator(random_state))
 
 
@@ -133,13 +140,14 @@ def _fit(
     with serial_blas():
         if (points := columns_of(source)) is not None:
             solution = scale_columns(points if landmarks is None else points[landmarks], count)
-            embedding, reference = _project_columns(points, solution.projection), None
+            embedding, reference = solution.projection(points), None
+        elif landmarks is None and (found := _scale_sparse(source, count)):
+            (solution, embedding), reference = found, None
         else:
             reference = source.reference(np.arange(source.size) if landmarks is None else landmarks)
             solution, embedding = _scale_distances(source, reference.rows, count)
     projection, (values, _, lowest), trace = solution
-    signs = axis_signs(embedding)
-    embedding *= signs
+    signs = orient(embedding)
     with np.errstate(over="ignore"):
         eigenvalues = values * projection.unit * projection.unit
     return ClassicalResult(
@@ -167,6 +175,13 @@ def _choose_landmarks(source: Source, count: int, n_far: int, rng: np.random.Gen
     return np.sort(list(dict.fromkeys([*far, *drawn]))[:count])
 
 
+def _scale_sparse(source: Source, count: int) -> tuple[Solution, Floats] | None:
+    if source.space is None or source.metric != Metric():
+        return None
+    solution = scale_sparse_rows(source.space.data, count)
+    return solution and (solution, solution.projection(source.space.data))
+
+
 def _scale_distances(source: Source, rows: Indexes, count: int) -> tuple[Solution, Floats]:
     require_room(len(rows), 8)
     solution = scale_pairs(gather_pairs(replace(source, tile=partial(_known, source)), rows), count)
@@ -190,14 +205,4 @@ def _project_distances(source: Source, columns: Indexes, projection: Projection)
     shape = source.size, projection.axes.shape[1]
     return map_rows(
         lambda rows: projection(_known(source, rows, columns)), shape, len(columns), source.metric
-    )
-
-
-def _project_columns(points: Any, projection: Projection) -> Floats:
-    shape = points.shape[0], projection.axes.shape[1]
-    return map_rows(
-        lambda rows: projection(densified(points[rows[0] : rows[-1] + 1])),
-        shape,
-        points.shape[1],
-        Metric(),
     )

@@ -21,7 +21,7 @@ from shoal.scaling.ordinal import OrdinalStress
 from shoal.scaling.pairs import Pairs, as_lanes, empty_lanes, gather_pairs, require_room
 from shoal.scaling.paths import require_connected, scale_paths
 from shoal.scaling.placement import place
-from shoal.scaling.projection import axis_signs, scale_columns, scale_pairs
+from shoal.scaling.projection import orient, scale_columns, scale_pairs
 from shoal.scaling.sample import PairSample, as_map, sample_pairs
 from shoal.scaling.search import Plan, Search, cheap_starts
 from shoal.scaling.source import Source, map_rows, new_distances, read_source
@@ -234,7 +234,7 @@ def _solve(
     embedding = np.ascontiguousarray(found.lanes[:, : source.size].T) * unit
     if may_turn:
         embedding = scale_columns(embedding, plan.n_axes).projection(embedding)
-        embedding *= axis_signs(embedding)
+        orient(embedding)
     return MDSResult(
         embedding,
         loss,

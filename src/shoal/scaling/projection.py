@@ -5,17 +5,21 @@ Euclidean distances those are the principal components, which need no pairs at a
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from shoal.centers.means.dense import typical_row
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, Reals
+from shoal.engine.arrays import Floats, Indexes, Reals, frozen
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
+from shoal.geometry.checks import check_finite, is_sparse
 from shoal.geometry.magnitude import scale_of
+from shoal.scaling.columns import Centered, Moments
 from shoal.scaling.eigen import (
     Spectrum,
     dense_spectrum,
@@ -27,9 +31,14 @@ from shoal.scaling.pairs import LANES, Pairs, add_to, as_lanes, empty_lanes
 
 # An eigenvalue below this share of the largest is rounding.
 _NEGLIGIBLE = 1e-14
-_WIDEST_SCATTER = 400
-_BLOCK_CELLS = 2**17
-_MOST_BLOCKS = 32
+# Up to this width, the matrix of products is always quicker than passes over the rows.
+_NARROW_SCATTER, _WIDEST_SCATTER = 256, 2048
+_COLUMNS_PER_PASS = 20  # Of that matrix, at the same cost for each pair of vectors
+_FLAT = 0.25  # A spectrum is flat if about this share of the axes are alike in size
+# Sparse rows whose mean takes more of their squares would lose too many digits to it.
+_MOST_OFFSET = 0.999
+# The square of a sum of squares in this range is well inside float64.
+_SQUARES = (1e-100, 1e100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +51,13 @@ class Projection:
     unit: float
     of_distances: bool
 
-    def __call__(self, values: Reals) -> Floats:
-        features = np.divide(values, self.unit, dtype=np.float64)
-        if self.of_distances:
-            features *= features
+    def __call__(self, values: Any) -> Floats:
+        if is_sparse(values):
+            return np.asarray(values @ self.axes - self.center @ self.axes * self.unit)
+        if not self.of_distances:
+            return Centered(frozen(values), self.center * self.unit).times(self.axes)
+        features: Floats = np.divide(values, self.unit, dtype=np.float64)
+        features *= features
         features -= self.center
         return features @ (self.axes * self.unit)
 
@@ -61,9 +73,14 @@ class Solution(NamedTuple):
         return self.spectrum.vectors.T * _lengths(self.spectrum.values)
 
 
-def axis_signs(points: Floats) -> Floats:
-    """The signs that make each axis's largest coordinate positive, as in scikit-learn."""
-    return np.array([-1.0 if axis[np.abs(axis).argmax()] < 0 else 1.0 for axis in points.T])
+def orient(points: Floats) -> Floats:
+    """Make each axis's largest coordinate positive, as scikit-learn does. Returns the factors."""
+    signs = np.ones(points.shape[1])
+    for at, axis in enumerate(points.T):
+        if axis[np.abs(axis).argmax()] < 0:
+            signs[at] = -1
+            np.negative(axis, out=axis)
+    return signs
 
 
 def scale_pairs(pairs: Pairs, count: int) -> Solution:
@@ -92,36 +109,94 @@ def scale_pairs(pairs: Pairs, count: int) -> Solution:
 
 
 def scale_columns(points: Reals, count: int) -> Solution:
-    size, width = points.shape
-    unit = 1 / scale_of(points)
-    centered = np.divide(points, unit, dtype=np.float64)
-    # Taking the first row off first keeps a large offset out of the sums.
-    first = centered[0].copy()
-    centered -= first
-    mean = np.full(size, 1 / size) @ centered
-    centered -= mean
-    blocks = np.array_split(centered, min(centered.size // _BLOCK_CELLS + 1, _MOST_BLOCKS))
-
-    def multiply(vectors: Floats | None) -> Floats:
-        parts = np.empty((len(blocks), width if vectors is None else len(vectors), width))
-
-        def task(start: int, stop: int) -> None:
-            for at, block in enumerate(blocks[start:stop], start):
-                parts[at] = (block.T if vectors is None else vectors @ block.T) @ block
-
-        parallel(task, len(blocks), stage="finding axes")
-        return np.asarray(parts.sum(axis=0))
-
-    if is_small(width, count):
-        require_room_to_decompose(width, count, len(blocks))
-        spectrum = dense_spectrum(multiply(None), count)
-    elif width <= min(_WIDEST_SCATTER, size):
-        scatter = multiply(None)
-        spectrum = leading_spectrum(lambda vectors: vectors @ scatter, width, count)
+    """Checks the cells on its first pass."""
+    (size, width), unit = points.shape, 1.0
+    if is_whole := is_small(width, count):
+        require_room_to_decompose(width, count, 4)
+    is_wide = count <= size < min(width, _NARROW_SCATTER)
+    with_products = not is_wide and (is_whole or width <= _NARROW_SCATTER)
+    points, origin = frozen(points), typical_row(points)
+    moments = Centered(points, origin).moments(with_products)
+    if not _SQUARES[0] < moments.squares < _SQUARES[1]:
+        check_finite(points, "X")
+        unit = 1 / scale_of(points)
+        points, origin = frozen(np.divide(points, unit, dtype=np.float64)), origin / unit
+        moments = Centered(points, origin).moments(with_products)
+    # Sums about a typical row keep a large offset out, and this moves them to the mean.
+    shift = moments.gaps / size
+    if is_wide:
+        spectrum = _wide_spectrum(points, origin, shift, count)
+    elif is_whole:
+        spectrum = dense_spectrum(moments.products - shift[:, None] * moments.gaps, count)
     else:
-        spectrum = leading_spectrum(multiply, width, count)
-    projection = Projection(first + mean, spectrum.vectors.T.copy(), unit, of_distances=False)
-    return Solution(projection, spectrum._replace(lowest=0.0), float(np.vdot(centered, centered)))
+        spectrum = leading_spectrum(_Scatter(points, origin, moments), width, count)
+    projection = Projection(origin + shift, spectrum.vectors.T.copy(), unit, of_distances=False)
+    trace = moments.squares - float(shift @ moments.gaps)
+    return Solution(projection, spectrum._replace(lowest=0.0), trace)
+
+
+class _Scatter:
+    """Multiplies by passes over the rows, until the matrix itself looks the quicker way."""
+
+    def __init__(self, points: Reals, origin: Floats, moments: Moments) -> None:
+        self._centered, self._moments, (self._size, width) = (
+            Centered(points, origin),
+            moments,
+            points.shape,
+        )
+        # The matrix must be well smaller than the rows.
+        is_tall = width <= min(_WIDEST_SCATTER, self._size // 2)
+        self._passes_left = width / _COLUMNS_PER_PASS if is_tall else math.inf
+        self._is_first = is_tall
+
+    def __call__(self, vectors: Floats) -> Floats:
+        if self._passes_left <= 0 and not self._moments.products.size:
+            self._moments = self._centered.moments(True)
+        gaps, squares, matrix = self._moments
+        products = vectors @ matrix if matrix.size else self._centered.times_scatter(vectors)
+        products -= (vectors @ gaps / self._size)[:, None] * gaps
+        self._passes_left -= (len(vectors) + 1) // 2
+        if self._is_first:
+            # The first vectors are random, so their images estimate the eigenvalues' mean square.
+            mean = (squares - gaps @ gaps / self._size) / len(gaps)
+            self._passes_left *= mean**2 < _FLAT * np.vdot(products, products) / len(vectors)
+            self._is_first = False
+        return products
+
+
+def _wide_spectrum(points: Reals, origin: Floats, shift: Floats, count: int) -> Spectrum:
+    """By the products of a few rows with each other."""
+    rows = points - origin
+    rows -= shift
+    return _turned(dense_spectrum(rows @ rows.T, count), lambda vectors: vectors @ rows)
+
+
+def _turned(spectrum: Spectrum, times_rows: Callable[[Floats], Floats]) -> Spectrum:
+    """From the eigenvectors of the products of centered rows to those of their scatter."""
+    return spectrum._replace(vectors=np.linalg.qr(times_rows(spectrum.vectors).T)[0].T, lowest=0.0)
+
+
+def scale_sparse_rows(rows: Any, count: int) -> Solution | None:
+    """As `scale_columns`, for checked CSR rows. None where their pairs are the better way."""
+    size, width = rows.shape
+    if is_small(min(size, width), count) or width * count > size * size:
+        return None
+    mean, columns = np.full(size, 1 / size) @ rows, rows.T
+    with np.errstate(over="ignore"):
+        squares, offset = float(rows.data @ rows.data), size * float(mean @ mean)
+    if not (_SQUARES[0] < squares < _SQUARES[1] and offset < _MOST_OFFSET * squares):
+        return None
+
+    def times_rows(vectors: Floats) -> Floats:
+        return np.asarray((columns @ (vectors.T - vectors.mean(axis=1))).T)
+
+    def multiply(vectors: Floats) -> Floats:
+        products = (rows @ times_rows(vectors).T).T
+        return np.asarray(products - products.mean(axis=1, keepdims=True))
+
+    spectrum = _turned(leading_spectrum(multiply, size, count), times_rows)
+    projection = Projection(mean, spectrum.vectors.T.copy(), 1.0, of_distances=False)
+    return Solution(projection, spectrum, squares - offset)
 
 
 def _lengths(eigenvalues: Floats) -> Floats:

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.engine.arrays import Floats
+from shoal.engine.arrays import Floats, frozen
 from shoal.geometry.checks import as_points
+from shoal.geometry.formulas import EUCLIDEAN, Formula, distance_tile
 from shoal.scaling.source import Source
 
 _MOST_ROWS = 100
+_DRAWS = np.random.default_rng(0).random(2 * _MOST_ROWS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +38,23 @@ def as_map(points: ArrayLike, size: int, name: str) -> Floats:
 
 def sample_pairs(source: Source, embedding: Floats) -> PairSample:
     is_whole = source.size <= _MOST_ROWS
-    rows = columns = np.arange(source.size)[:_MOST_ROWS]
+    rows = columns = np.arange(min(source.size, _MOST_ROWS))
     if not is_whole:
         count = min(source.size, 2 * _MOST_ROWS)
-        chosen = np.random.default_rng(0).choice(source.size, count, replace=False)
-        rows, columns = np.array_split(chosen, 2)
+        # One row from each of so many equal runs.
+        edges = np.arange(count + 1) * source.size // count
+        chosen = edges[:-1] + (_DRAWS[:count] * (edges[1:] - edges[:-1])).astype(np.intp)
+        rows, columns = chosen[::2].copy(), chosen[1::2].copy()
     given = source.tile(rows, columns)
     # Scaled, since the square of a coordinate may overflow.
-    unit = np.abs(embedding[rows]).max() or 1.0
-    mapped = unit * np.sqrt(
-        sum(np.square((axis[rows, None] - axis[columns]) / unit) for axis in embedding.T)
+    places = embedding[np.concatenate([rows, columns])]
+    unit = np.abs(places).max() or 1.0
+    places, order = frozen(places / unit), np.arange(len(places))
+    mapped = distance_tile(
+        Formula(EUCLIDEAN, 1.0), places, order[: len(rows)], places, order[len(rows) :]
     )
+    mapped *= unit
+    if not is_whole and not np.isnan(given.max()):
+        return PairSample(given.ravel(), mapped.ravel(), is_whole)
     kept = ~np.isnan(given) & (rows[:, None] < columns if is_whole else True)
     return PairSample(given[kept], mapped[kept], is_whole)

@@ -21,11 +21,12 @@ from shoal.geometry.checks import (
     first_cell,
     is_sparse,
 )
-from shoal.geometry.formulas import distance_tile
+from shoal.geometry.formulas import EUCLIDEAN, Formula, distance_tile
 from shoal.geometry.metric import Metric, MetricName, resolve_metric
 from shoal.geometry.reference import Reference
 from shoal.geometry.space import Space
 from shoal.geometry.symmetry import require_symmetric
+from shoal.geometry.tree.space import TreeSpace
 from shoal.metrics.runs import Tile
 from shoal.scaling.given import GivenMatrix, Names, checked_names, describe_pair, refuse_unusable
 
@@ -67,12 +68,21 @@ class Source:
 
 
 def read_source(
-    X: Any, metric: MetricName | Metric, metric_params: Mapping[str, Any] | None, names: Names
+    X: Any,
+    metric: MetricName | Metric,
+    metric_params: Mapping[str, Any] | None,
+    names: Names,
+    check_columns: bool = True,
 ) -> Source:
+    """Without `check_columns`, the cells of dense Euclidean points are the caller's to check."""
     metric = resolve_metric(metric, metric_params)
     is_condensed = type(X) is np.ndarray and X.ndim == 1 and X.dtype.kind == "f" and len(X) > 0
     if metric.name != "precomputed" or is_sparse(X) or (is_condensed and X.min() >= 0):
-        space = make_space(X, metric, min_rows=2)
+        if check_columns or metric != Metric() or is_sparse(X):
+            space = make_space(X, metric, min_rows=2)
+        else:
+            check_table_shape((points := as_numbers(X)).shape, "X", 2)
+            space = TreeSpace(points, metric, Formula(EUCLIDEAN, 1.0))
         require_symmetric(space)
         if metric.name != "precomputed" and space.data.shape == (space.size, space.size):
             from shoal.geometry.lookalike import warn_of_distances

@@ -10,6 +10,7 @@ from shoal.scaling.mds import fit_mds
 def exercise() -> None:
     points = np.random.default_rng(0).normal(size=(120, 3))
     fit_classical_mds(points, metric="manhattan")
+    fit_classical_mds(np.eye(300) * np.arange(300) ** 4)
     fit_mds(points, n_init=2).transform(points)
     distances = np.abs(points[:, :1] - points[:, 0]) ** 0.5
     distances[0, 1] = distances[1, 0] = np.nan

@@ -34,7 +34,9 @@ def inspect_file(source: Input, dialect: Dialect) -> Summary:
         summary.add("Notes", *sheet.notes, *table.notes, notes=[*sheet.notes, *table.notes])
     _describe_format(summary, sheet, table)
     if summary.facts.get("metric") != "precomputed":
-        columns = [_describe_column(table, name, name in used) for name in table.names]
+        columns = table.for_each(
+            lambda name: _describe_column(table, name, name in used), table.names
+        )
         summary.add("Columns", *_column_lines(columns), all_columns=columns)
     summary.add("Problem", *filter(None, [problem]), problem=problem)
     return summary
@@ -65,9 +67,14 @@ def _describe_format(summary: Summary, sheet: Sheet, table: Table) -> None:
 def _describe_column(table: Table, name: str, is_used: bool) -> dict[str, Any]:
     facts: dict[str, Any] = {"name": name, "used": is_used}
     if name in table.declared or is_text(table, name):
-        cells = categories(table.cells(name))
-        distinct = cells.drop_nulls().unique(maintain_order=True)
-        facts |= {"kind": "text", "n_missing": cells.null_count(), "n_distinct": len(distinct)}
+        cells = table.cells(name)
+        typed = cells.unique(maintain_order=True)
+        distinct, n_missing = categories(typed), 0
+        if distinct.has_nulls():
+            n_missing = int(cells.unique_counts().filter(distinct.is_null()).sum())
+        if distinct.has_nulls() or not distinct.equals(typed):
+            distinct = distinct.drop_nulls().unique(maintain_order=True)
+        facts |= {"kind": "text", "n_missing": n_missing, "n_distinct": len(distinct)}
         return facts | {"examples": [text[:100] for text in distinct.head(3)]}
     numbers = table.numbers(name)
     finite = numbers.values[np.isfinite(numbers.values)]

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,9 +64,9 @@ def choose_columns(
     elif named:
         columns = candidates
     else:
-        for name in candidates:
-            if reason := reason_to_leave_out(table, name, request.metric):
-                reasons[name] = reason
+        reason_for = partial(reason_to_leave_out, table, metric=request.metric)
+        found = table.for_each(reason_for, candidates)
+        reasons |= {name: why for name, why in zip(candidates, found, strict=True) if why}
         columns = [name for name in candidates if name not in reasons]
     otherwise = "not in --columns" if named else "not a coordinate"
     used = set(columns)

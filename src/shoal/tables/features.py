@@ -56,9 +56,9 @@ def reason_to_leave_out(table: Table, name: str, metric: str | None) -> str | No
 
 def is_text(table: Table, name: str) -> bool:
     """Whether the column holds text, as opposed to numbers with a few slips among them."""
-    numbers = table.numbers(name)
-    if not numbers.is_numeric:
+    if not table.is_numeric(name):
         return True
+    numbers = table.numbers(name)
     has_many_words = 10 * len(numbers.strays) > len(table)
     return has_many_words and table.cells(name)[numbers.strays].n_unique() > 10
 
@@ -77,7 +77,7 @@ def _text_reason(table: Table, name: str, takes_categories: bool) -> str | None:
     cells = table.cells(name)
     if name in table.declared:
         return None if np.nanmax(category_codes(cells), initial=0) > 1 else "constant"
-    if table.numbers(name).is_numeric:
+    if table.is_numeric(name):
         return "mix of numbers and text"
     sample = cells.drop_nulls().head(100)
     if 2 * sample.str.contains(_DATE_OR_TIME).sum() > len(sample):

@@ -75,7 +75,7 @@ def _guess_name_columns(table: Table, columns: dict[str, str]) -> list[str]:
         return []
     free = [name for name in table.names if name not in columns.values()]
     if len(free) > len(missing):
-        free = [name for name in free if not table.numbers(name).is_numeric]
+        free = [name for name in free if not table.is_numeric(name)]
     if len(free) != len(missing):
         raise ValueError(
             f"Cannot tell which column holds the {' and which the '.join(missing)}. Give "

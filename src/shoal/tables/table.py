@@ -1,10 +1,11 @@
 """The cells of a file: first as a bare grid, then as a table with named columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,6 +17,9 @@ from shoal.tables.limits import check_text_shape
 from shoal.tables.names import distinct_names, words
 from shoal.tables.numbers import DecimalMark, Numbers, parse_numbers
 from shoal.tables.wording import listed, quoted
+
+Finding = TypeVar("Finding")
+_MANY_ROWS, _SAMPLE = 30_000, 500
 
 
 @dataclass(frozen=True)
@@ -91,6 +95,13 @@ class Table:
     def _parsed(self) -> dict[str, Numbers]:
         return {}
 
+    def for_each(self, function: Callable[[str], Finding], names: list[str]) -> list[Finding]:
+        """A finding for each of these columns. polars gives one column one thread."""
+        if len(self) < _MANY_ROWS:
+            return list(map(function, names))
+        with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+            return list(pool.map(function, names))
+
     def cells(self, name: str) -> pl.Series:
         """The column as text."""
         return as_text(self._columns[name])
@@ -100,14 +111,26 @@ class Table:
 
     def numbers(self, name: str) -> Numbers:
         if name not in self._parsed:
-            numbers = parse_numbers(self._columns[name], self.decimal)
-            is_unusual = len(numbers.strays) or numbers.unit
-            if is_unusual and may_be_degrees(name, cells := self.cells(name)):
-                degrees = parse_degrees(name, cells)
-                # One wrong letter must not turn all of 33°S back into 33 of the unit °S.
-                numbers = degrees if degrees.is_numeric else numbers
-            self._parsed[name] = numbers
+            self._parsed[name] = self._parse(name, self._columns[name])
         return self._parsed[name]
+
+    def is_numeric(self, name: str) -> bool:
+        """Whether the column has as many numbers as other words."""
+        if len(self) >= _MANY_ROWS and name not in self._parsed and not self.is_typed_number(name):
+            sample = self._parse(name, self._columns[name].sample(_SAMPLE, seed=0))
+            # Were half of the filled cells numbers, a few hundred could not miss them all.
+            if 2 * len(sample.strays) > _SAMPLE and np.isnan(sample.values).all():
+                return False
+        return self.numbers(name).is_numeric
+
+    def _parse(self, name: str, cells: pl.Series) -> Numbers:
+        numbers = parse_numbers(cells, self.decimal)
+        is_unusual = len(numbers.strays) or numbers.unit
+        if is_unusual and may_be_degrees(name, cells := as_text(cells)):
+            degrees = parse_degrees(name, cells)
+            # One wrong letter must not turn all of 33°S back into 33 of the unit °S.
+            return degrees if degrees.is_numeric else numbers
+        return numbers
 
     def values(self, name: str) -> NDArray[np.float64]:
         """The column's numbers, NaN where missing. A cell in doubt is an error."""

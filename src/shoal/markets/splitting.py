@@ -12,11 +12,10 @@ from shoal.engine.arrays import Floats, frozen
 from shoal.geometry.copies import first_copies
 from shoal.markets.graph import SIDES, Graph, Labels, count_markets, market_sizes, renamed, without
 from shoal.markets.merging import merges, saving
+from shoal.markets.profiles import EMBEDDING_STEPS
 from shoal.markets.votes import vote
 
 _PROPOSED = 12
-# The vectors of markets stand out, and so settle early. Those of noise never do.
-_STEPS = 12
 _SPARSE = 4  # Pairs for each node
 _ROWS_FOR_CENTERS = 4000
 _MOST_SWEEPS = 12
@@ -86,7 +85,7 @@ def _proposals(graph: Graph, counts: list[int], rng: np.random.Generator) -> lis
     """Labels for the first count, and for each smaller one, from one embedding."""
     if counts[0] < 2 or not graph.n_pairs:
         return [_as_one(graph)]
-    *sides, values = spectral_embedding(graph.matrix, counts[0], rng, _STEPS)
+    *sides, values = spectral_embedding(graph.matrix, counts[0], rng, EMBEDDING_STEPS)
     coordinates = np.vstack(sides)
     # The last vectors are mostly noise, and would otherwise outvote the first.
     strengths = np.sqrt(values**2 - 0.98 * values[-1] ** 2) if counts[0] > 2 else 1

@@ -135,6 +135,24 @@ def test_the_joint_start_costs_less_amid_noise():
     assert fit(X, 10, 10).cost < fit(X, 10, 10, init="independent").cost
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_recovers_small_clear_blocks_of_unequal_size(seed):
+    rng, shares = np.random.default_rng(seed), 1 / np.arange(1, 16)
+    rows, columns = (rng.choice(15, n, p=shares / shares.sum()) for n in (300, 150))
+    A = rng.normal(size=(15, 15))[rows][:, columns] + 0.1 * rng.normal(size=(300, 150))
+    result = fit(A, len(set(rows)), len(set(columns)))
+    assert result.init == "joint"
+    assert result.cost <= reference.cost(A, rows, columns, "squared") * 1.001
+
+
+@pytest.mark.parametrize("huge", [1e3, 1e5, 1e7, 1e12])
+@pytest.mark.parametrize("place", [np.s_[0, 0], np.s_[:, 0]])
+def test_a_huge_cell_or_column_hides_no_blocks(planted, place, huge):
+    A, *_ = planted("squared", (200, 100))
+    A[place] = huge
+    assert fit(A, 7, 6).cost <= fit(A, 7, 6, init="independent").cost * 1.01
+
+
 def test_classic3(data_folder):
     A = mmread(data_folder / "matrices/classic3.mtx.gz", spmatrix=False)
     truth = np.loadtxt(data_folder / "matrices/classic3.labels.txt")

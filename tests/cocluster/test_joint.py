@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 from scipy import sparse
 
 from shoal.cocluster import joint
@@ -16,9 +15,8 @@ def test_ends_where_no_single_move_is_cheaper(form, monkeypatch):
         rng = np.random.default_rng(seed)
         A = rng.integers(-1, 3, (40, 9)) * (rng.random((40, 9)) < 0.5) * 1.0
         counts = (34, 2) if seed == 0 else (4, 3)
-        *labels, explained = joint.joint_start(as_matrix(form(A)), counts, rng)
+        labels = joint.joint_start(as_matrix(form(A)), counts, rng)
         cost = reference.cost(A, *labels, "squared")
-        assert_allclose(explained, 1 - cost / A.var() / A.size)
         for own, count in zip(labels, counts, strict=True):
             assert set(own) == set(range(count))
             for line in rng.choice(len(own), 4):

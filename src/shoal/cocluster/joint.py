@@ -5,42 +5,53 @@ that are least missed, and moves lines again. Single moves escape where the roun
 stall, and take time in the cells that are stored. They are serial, so they suit small matrices.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from shoal.centers.means.cells import padded
-from shoal.cocluster.lines import Cells, Lines, value_at
+from shoal.cocluster.lines import Lines, Partition
 from shoal.cocluster.matrix import Matrix
-from shoal.engine import simd
+from shoal.cocluster.single_moves import (
+    LANES,
+    SIZE,
+    SQUARE,
+    STATE,
+    Points,
+    merge_cheapest,
+    sum_cells,
+    sweep,
+)
 from shoal.engine.arrays import Floats, Indexes, aligned_empty
-from shoal.engine.kernel import inline, kernel
 from shoal.engine.progress import report
-from shoal.engine.scalar import lowest_bit, peek
 
-_LANES = 32
 _SPARE = 12  # Clusters beyond those asked for, at least
-_SWEEPS_APART, _MOST_ROUNDS = 2, 30
+_SWEEPS_APART, _MOST_ROUNDS, _MOST_MERGES = 2, 30, 8
 # The shares of the lines that may still move at the merges, and at the end.
 _CALM, _SETTLED = 0.1, 0.02
+# Blocks that leave less than this share of the variance are clear.
+_CLEAR = 0.6
+_GAIN = 0.003  # The share of the cost that earns another split
+_BLUR = 1e-7
 _MOST_WORK, _MOST_STORED = 2**22, 0.25
-# A cluster's state. A line gains (2 * product + square) * share + base by joining it.
-_SIZE, _SQUARE, _SHARE, _BASE, _PRODUCT = range(5)
 
 
-def is_small_and_sparse(matrix: Matrix, n_clusters: int) -> bool:
+def is_quicker(matrix: Matrix, n_clusters: int) -> bool:
     """Whether this start is quicker than k-means on all cores."""
-    work = (matrix.stored.size + 4 * sum(matrix.shape)) * _room(n_clusters)
-    return work <= _MOST_WORK and matrix.stored.size <= _MOST_STORED * matrix.n_known
+    steps = matrix.stored.size + (4 if matrix.is_sparse else 32) * sum(matrix.shape)
+    # With a cluster for each line of one axis, k-means of the other is all there is to do.
+    if steps * _room(n_clusters) > _MOST_WORK or n_clusters >= min(matrix.shape):
+        return False
+    return not matrix.is_sparse or matrix.stored.size <= _MOST_STORED * matrix.n_known
 
 
 def joint_start(
     matrix: Matrix, counts: tuple[int, int], rng: np.random.Generator
-) -> tuple[Indexes, Indexes, float]:
-    """Labels for the rows and the columns of a complete matrix, and the share of its variance
-    that their blocks explain. No cluster is empty."""
-    # Squares of a large offset would cancel. Where there are zeros, the offset is small.
-    origin = matrix.mean if matrix.stored.size == matrix.n_known else 0.0
+) -> tuple[Indexes, Indexes] | None:
+    """Labels for the rows and the columns of a complete matrix. No cluster is empty.
+
+    None if the cost is lost in the rounding of the squares, as beside a huge cell or column.
+    """
+    # Squares of a large offset would cancel. Among zeros, the offset is small.
+    origin = 0.0 if matrix.is_sparse else matrix.mean
     rows, columns = (_Side(matrix.lines(axis), origin, counts[axis], rng) for axis in (0, 1))
 
     def alternate(calm: float) -> None:
@@ -49,176 +60,96 @@ def joint_start(
             if max(rows.answer(columns), columns.answer(rows)) <= calm:
                 break
 
-    alternate(_CALM)
-    rows.merge(counts[0])
-    columns.merge(counts[1])
-    alternate(_SETTLED)
-    of_mean = matrix.n_known * (matrix.mean - origin) ** 2
-    spread = columns.squares - of_mean
-    return rows.labels, columns.labels, (columns.kept() - of_mean) / spread if spread > 0 else 1.0
+    best, least = (rows.labels, columns.labels), np.inf
+    spread = columns.squares.sum() - matrix.n_known * (matrix.mean - origin) ** 2
+    for _ in range(_MOST_MERGES):
+        alternate(_CALM)
+        rows.merge(counts[0])
+        columns.merge(counts[1])
+        alternate(_SETTLED)
+        cost, before = columns.cost(), least
+        if cost <= _BLUR * columns.squares.sum():
+            return None
+        if cost < least:
+            best, least = (rows.labels, columns.labels), cost
+        # Clear blocks hold on to their lines, so two of them may be stuck in one cluster.
+        if cost >= min(_CLEAR * spread, (1 - _GAIN) * before):
+            break
+        rows.split(rng)
+        columns.split(rng)
+    return best
 
 
 def _room(n_clusters: int) -> int:
-    return padded(n_clusters + _SPARE, _LANES)
-
-
-class _Points(NamedTuple):
-    """The lines in CSR form, as their sums in each cluster across over the root of its size."""
-
-    starts: Indexes
-    places: Indexes
-    values: Floats
-    squares: Floats  # Of the lengths
+    return padded(n_clusters + _SPARE, LANES)
 
 
 class _Side:
     """The clusters of one axis, which start without regard to the other."""
 
     def __init__(self, lines: Lines, origin: float, count: int, rng: np.random.Generator) -> None:
-        n_lines, n_cells = lines.n_lines, lines.cells.starts[-1]
-        indexes = np.zeros(n_lines + 1, np.intp), np.empty(n_cells, np.intp)
-        self._points = _Points(*indexes, np.empty(n_cells), np.empty(n_lines))
-        self._inputs = self._points, lines.cells, lines.is_sparse, origin
-        self._slots = np.empty(lines.length, np.intp)
-        _reduce(*self._inputs, np.arange(lines.length), np.ones(lines.length), self._slots)
-        self.squares = float(self._points.squares.sum())
+        self._lines, self._origin, n_lines = lines, origin, lines.n_lines
+        apart = Partition(np.arange(lines.length), lines.length)
+        points = self._points(apart, np.ones(lines.length))
+        self.squares, self._fits = points.squares, np.empty(n_lines)
 
         # The longest lines start alone, since none would find a cluster of its own later.
-        self.count = min(n_lines, _room(count))
-        n_alone, order = (
-            min(self.count - count, _SPARE),
-            np.argsort(-self._points.squares, kind="stable"),
-        )
+        self.count = self._room = min(n_lines, _room(count))
+        n_alone = min(self.count - count, _SPARE)
         others = n_alone + rng.permutation(n_lines - n_alone) % (self.count - n_alone)
         self.labels = np.empty(n_lines, np.intp)
+        order = np.argsort(-self.squares, kind="stable")
         self.labels[order] = np.concatenate([np.arange(n_alone), others])
-        lanes = padded(self.count, _LANES)
-        table = aligned_empty((5 + lines.length) * lanes, np.float64).reshape(-1, lanes)
-        self._state, self._sums = table[:5], table[5:]
+        lanes = padded(self.count, LANES)
+        table = aligned_empty((len(STATE) + lines.length) * lanes, np.float64).reshape(-1, lanes)
+        self._state, self._table = table[: len(STATE)], table[len(STATE) :]
+        self._sums = self._table
         for _ in range(_SWEEPS_APART):
-            _sweep(self._points, self.labels, self._sums, self._state)
+            sweep(points, self.labels, self._sums, self._state, self._fits)
 
     def answer(self, across: "_Side") -> float:
         """Offer each line a move, and return the share that took it."""
-        self._sums = self._sums[: across.count]
-        _reduce(*self._inputs, across.labels, across.sizes() ** -0.5, self._slots)
-        return _sweep(self._points, self.labels, self._sums, self._state) / len(self.labels)
+        self._sums = self._table[: across.count]
+        points = self._points(Partition(across.labels, across.count), across.sizes())
+        return sweep(points, self.labels, self._sums, self._state, self._fits) / len(self.labels)
 
     def sizes(self) -> Floats:
-        return self._state[_SIZE, : self.count]
+        return self._state[SIZE, : self.count]
 
-    def kept(self) -> float:
-        """The sum of the squares of the fitted cells."""
-        return float((self._state[_SQUARE, : self.count] / self.sizes()).sum())
+    def cost(self) -> float:
+        return float(self.squares.sum() - (self._state[SQUARE, : self.count] / self.sizes()).sum())
 
     def merge(self, count: int) -> None:
         """Down to `count` clusters, by the sums of the last sweep."""
         sums, names = self._sums[:, : self.count], np.arange(self.count)
-        _merge_cheapest(np.einsum("ba,bc->ac", sums, sums), self.sizes(), count, names)
+        merge_cheapest(np.einsum("ba,bc->ac", sums, sums), self.sizes(), count, names)
         self.labels, self.count = names[self.labels], count
 
+    def split(self, rng: np.random.Generator) -> None:
+        """Halve the costliest clusters at random, and set the costliest lines apart."""
+        costs = np.maximum(self.squares - self._fits, 0)
+        n_spare = min(self._room - self.count, 2 * _SPARE)
+        halved = np.argsort(-np.bincount(self.labels, costs), kind="stable")[: 2 * n_spare // 3]
+        twins = np.arange(self.count)
+        twins[halved] = self.count + np.arange(len(halved))
+        labels = np.where(rng.random(len(costs)) < 0.5, self.labels, twins[self.labels])
+        alone = np.argsort(-costs * rng.random(len(costs)), kind="stable")[: n_spare - len(halved)]
+        labels[alone] = self.count + len(halved) + np.arange(len(alone))
+        sizes = np.bincount(labels)
+        self.labels, self.count = ((sizes > 0).cumsum() - 1)[labels], int(np.count_nonzero(sizes))
+        self.sizes()[:] = sizes[sizes > 0]
 
-@kernel
-def _reduce(
-    points: _Points,
-    cells: Cells,
-    is_sparse: bool,
-    origin: float,
-    across: Indexes,
-    scales: Floats,
-    slots: Indexes,
-) -> None:
-    """`slots` holds where each cluster across was last written."""
-    slots[: len(scales)], end = -1, 0
-    for line in range(len(points.squares)):
-        begin, first, square = end, cells.starts[line], 0.0
-        for at in range(first, cells.starts[line + 1]):
-            other = peek(across, peek(cells.places, at) if is_sparse else at - first)
-            value, slot = (value_at(cells, at) - origin) * peek(scales, other), peek(slots, other)
-            points.values[np.uintp(end)] = 0.0
-            is_new = slot < begin
-            slot = end if is_new else slot
-            end += is_new
-            before = peek(points.values, slot)
-            square += value * (2 * before + value)
-            slots[np.uintp(other)], points.places[np.uintp(slot)] = slot, other
-            points.values[np.uintp(slot)] = before + value
-        points.starts[line + 1], points.squares[line] = end, square
-
-
-@inline
-def _add(points: _Points, line: int, sign: float, cluster: int, sums: Floats) -> None:
-    for at in range(points.starts[line], points.starts[line + 1]):
-        sums[np.uintp(peek(points.places, at)), np.uintp(cluster)] += sign * peek(points.values, at)
-
-
-@inline
-def _resize(state: Floats, cluster: int, size: float, square: float) -> None:
-    state[_SIZE, cluster], state[_SQUARE, cluster] = size, square
-    state[_SHARE, cluster] = 1 / (size + 1)
-    state[_BASE, cluster] = -square / (size * (size + 1)) if size else -np.inf
-
-
-@kernel
-def _sweep(points: _Points, labels: Indexes, sums: Floats, state: Floats) -> int:
-    """`sums` and `state` have a lane for each cluster. No cluster loses its last line."""
-    lanes, moved = state.shape[1], 0
-    sums[:], state[:] = 0, 0
-    for line, own in enumerate(labels):
-        _add(points, line, 1.0, own, sums)
-        state[_SIZE, own] += 1
-    for other in range(len(sums)):
-        for cluster in range(lanes):
-            state[_SQUARE, cluster] += sums[other, cluster] ** 2
-    for cluster in range(lanes):
-        _resize(state, cluster, state[_SIZE, cluster], state[_SQUARE, cluster])
-    for line, own in enumerate(labels):
-        size, square = state[_SIZE, own], points.squares[line]
-        if size == 1:
-            continue
-        best, most = own, -np.inf
-        for first in range(0, lanes, _LANES):
-            products = simd.full(0, sums, _LANES)
-            for at in range(points.starts[line], points.starts[line + 1]):
-                row = simd.load(sums, peek(points.places, at) * lanes + first, _LANES)
-                products = simd.multiply_add(row, peek(points.values, at), products)
-            simd.store(state, _PRODUCT * lanes + first, products)
-            gains = (2 * products + square) * simd.load(state, _SHARE * lanes + first, _LANES)
-            gains += simd.load(state, _BASE * lanes + first, _LANES)
-            if first <= own < first + _LANES:
-                gains = simd.select(1 << (own - first), -np.inf, gains)
-            gain = simd.largest(gains)
-            if gain > most:
-                best, most = first + lowest_bit(gains == gain), gain
-        whole = state[_SQUARE, own]
-        rest = whole - 2 * state[_PRODUCT, own] + square
-        if most + rest / (size - 1) > whole / size * (1 + 1e-13):
-            grown = state[_SQUARE, best] + 2 * state[_PRODUCT, best] + square
-            _resize(state, own, size - 1, rest)
-            _resize(state, best, state[_SIZE, best] + 1, grown)
-            _add(points, line, -1.0, own, sums)
-            _add(points, line, 1.0, best, sums)
-            labels[line] = best
-            moved += 1
-    return moved
-
-
-@kernel
-def _merge_cheapest(products: Floats, sizes: Floats, count: int, names: Indexes) -> None:
-    """Ward's merges, from the products of the clusters' sums. The last takes each freed name."""
-    for last in range(len(names) - 1, count - 1, -1):
-        least, heir, gone = np.inf, 0, 1
-        for b in range(last + 1):
-            for a in range(b):
-                apart = products[a, a] / sizes[a] + products[b, b] / sizes[b]
-                whole = products[a, a] + 2 * products[a, b] + products[b, b]
-                price = apart - whole / (sizes[a] + sizes[b])
-                if price < least:
-                    least, heir, gone = price, a, b
-        for to, source, kept in (heir, gone, 1), (gone, last, 0):
-            sizes[to] = kept * sizes[to] + sizes[source]
-            for c in range(len(names)):
-                products[to, c] = kept * products[to, c] + products[source, c]
-                names[c] = to if names[c] == source else names[c]
-            for c in range(len(names)):
-                products[c, to] = kept * products[c, to] + products[c, source]
+    def _points(self, across: Partition, sizes: Floats) -> Points:
+        lines, count = self._lines, across.n_clusters
+        if not lines.is_sparse:
+            values = (lines.sums(across) - self._origin * sizes) * sizes**-0.5
+            places = np.empty(values.shape, np.intp)
+            places[:] = np.arange(count)
+            starts = np.arange(0, values.size + 1, count)
+            squares = np.einsum("ij,ij->i", values, values)
+            return Points(starts, places.ravel(), values.ravel(), squares)
+        n_cells = lines.cells.starts[-1]
+        indexes = np.zeros(lines.n_lines + 1, np.intp), np.empty(n_cells, np.intp)
+        points = Points(*indexes, np.empty(n_cells), np.empty(lines.n_lines))
+        sum_cells(points, lines.cells, across.labels, sizes**-0.5, np.empty(count, np.intp))
+        return points

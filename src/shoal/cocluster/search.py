@@ -7,7 +7,7 @@ import numpy as np
 from shoal.cocluster.lines import Partition, Partitions
 from shoal.cocluster.losses.base import Blocks, Loss
 from shoal.cocluster.refine import alternate
-from shoal.cocluster.starts import Counts, Start, Starts
+from shoal.cocluster.starts import Counts, Starts
 
 
 class Solution(NamedTuple):
@@ -24,14 +24,16 @@ def solve(
     """`max_iter` is 0 for no refinement. The starts are the same either way."""
     # Refinement draws from a stream of its own, so that it cannot change the next start.
     proposals = np.random.default_rng(rng.integers(2**63))
-    runs = (_run(loss, starts.draw(counts), max_iter, proposals) for _ in range(n_init))
+    runs = (_run(loss, starts, counts, max_iter, proposals) for _ in range(n_init))
     return min(runs, key=lambda solution: solution.blocks.cost)
 
 
-def _run(loss: Loss, start: Start, max_iter: int, rng: np.random.Generator) -> Solution:
-    partitions, rounds = start.partitions, 0
+def _run(
+    loss: Loss, starts: Starts, counts: Counts, max_iter: int, rng: np.random.Generator
+) -> Solution:
+    partitions, rounds = starts.draw(counts), 0
     if max_iter:
-        partitions, rounds = alternate(loss, partitions, max_iter, not start.is_regrouped, rng)
+        partitions, rounds = alternate(loss, partitions, max_iter, not starts.are_regrouped, rng)
     partitions = (_in_order(partitions[0]), _in_order(partitions[1]))
     return Solution(partitions, loss.fit(partitions), rounds)
 

@@ -1,11 +1,11 @@
 """First clusters of the rows and of the columns, for refinement to carry on from."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from shoal.cocluster.joint import is_small_and_sparse, joint_start
+from shoal.cocluster.joint import is_quicker, joint_start
 from shoal.cocluster.lines import Partition, Partitions
 from shoal.cocluster.losses.base import Loss
 from shoal.cocluster.one_way import cluster_table, polish
@@ -18,39 +18,27 @@ Counts = tuple[int, int]
 
 # Lines at least this many times as long as their sketch are clustered through it.
 _SKETCH_GAIN = 4
-# Blocks that explain this share of the variance are clear.
-_CLEAR = 0.4
-
-
-class Start(NamedTuple):
-    partitions: Partitions
-    is_regrouped: bool = False  # Splits and merges have little left to gain
 
 
 class Starts:
     """Keeps the points that it clusters, for starts with up to `most` clusters on an axis."""
 
     def __init__(self, loss: Loss, init: str, most: int, rng: np.random.Generator) -> None:
-        self._suits_joint = loss.name == "squared" and loss.matrix.is_complete
+        suits_joint = loss.name == "squared" and loss.matrix.is_complete
         if init == "auto":
-            is_quicker = self._suits_joint and is_small_and_sparse(loss.matrix, most)
-            init = "joint" if is_quicker else loss.default_init
+            init = "joint" if suits_joint and is_quicker(loss.matrix, most) else loss.default_init
+        # Splits and merges have little left to gain after those of the joint start.
+        self.are_regrouped = suits_joint and init == "joint"
         self._loss, self.init, self._most, self._rng = loss, init, most, rng
         self._points: tuple[Floats, ...] = ()
 
-    def draw(self, counts: Counts) -> Start:
-        if self.init != "joint":
-            return Start(self._apart(counts))
-        loss, matrix = self._loss, self._loss.matrix
-        distinct = matrix.rows.count_distinct(counts[0]), matrix.columns.count_distinct(counts[1])
-        rows, columns, explained = joint_start(matrix.filled(), distinct, self._rng)
-        joint = Partition(rows, counts[0]), Partition(columns, counts[1])
-        if explained < _CLEAR:
-            return Start(joint, self._suits_joint)
-        # Clear blocks hold on to their lines, so single moves may leave two in one cluster.
-        return Start(min(joint, self._apart(counts), key=lambda each: loss.fit(each).cost))
-
-    def _apart(self, counts: Counts) -> Partitions:
+    def draw(self, counts: Counts) -> Partitions:
+        if self.init == "joint":
+            matrix = self._loss.matrix
+            k, n = (matrix.lines(axis).count_distinct(counts[axis]) for axis in (0, 1))
+            if labels := joint_start(matrix.filled(), (k, n), self._rng):
+                return Partition(labels[0], counts[0]), Partition(labels[1], counts[1])
+            self.are_regrouped = False
         return self._cluster(0, counts), self._cluster(1, counts)
 
     def _cluster(self, axis: int, counts: Counts) -> Partition:

@@ -14,7 +14,8 @@ def exercise() -> None:
         for loss in LOSSES:
             fit_coclustering(X, 2, 2, loss=loss, random_state=0).predict(X)
         squared_cost_bound(X, 2, 2)
-        fit_coclustering(X, 2, 2, init="joint", random_state=0)
+        for init in "independent", "joint":
+            fit_coclustering(X, 2, 2, init=init, random_state=0)
     counts[0, 0] = np.nan
     for X in counts, counts.astype(np.float32), csr_array(counts):
         for loss in "squared", "absolute":

@@ -108,7 +108,7 @@ def _clustered(graph: Graph, coordinates: Floats, rng: np.random.Generator) -> L
     if count < 2:
         return _as_one(graph)
     centers = fit_kmeans(
-        points[sample], count, n_init=2, refine=False, sample_weight=trust[sample], random_state=rng
+        points[sample], count, n_init=1, refine=False, sample_weight=trust[sample], random_state=rng
     )
     labels = centers.predict(points).astype(np.intp)
     return without_markets_under((labels[: graph.shape[0]], labels[graph.shape[0] :]), 1)

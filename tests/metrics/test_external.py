@@ -28,6 +28,8 @@ LABEL_PAIRS = st.lists(
 
 
 @given(LABEL_PAIRS, st.sampled_from(["arithmetic", "geometric", "min", "max"]))
+# scikit-learn 1.7 warns of this in its own measures.
+@pytest.mark.filterwarnings("ignore:The number of unique classes:UserWarning:sklearn")
 def test_measures_follow_their_definitions(pairs, average_method):
     true, predicted = np.array(pairs).T
     expected = [

@@ -14,6 +14,7 @@ from shoal.geometry.screen import band, within
 from shoal.geometry.screen.nearest import Search, nearest
 from shoal.geometry.screen.spanning import spanning_edges
 from shoal.geometry.screen.wide_space import ROWS_WORTH_A_TREE, _fill_estimates
+from shoal.geometry.weights import quota_of
 from tests.cases import tied_points, tied_radius
 from tests.reference.dbscan import components
 from tests.reference.distances import distance_matrix
@@ -116,3 +117,20 @@ def test_many_rows_take_the_tree_only_if_it_prunes():
     noise = np.random.default_rng(0).normal(size=(4 * ROWS_WORTH_A_TREE, 20))
     assert make_space(noise).screen_for(math.inf, 5) is not None
     assert make_space(noise[:, :2] @ noise[:2]).screen_for(math.inf, 5) is None
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("is_flat", [False, True])
+def test_a_dozen_columns_take_the_screen_only_without_structure(metric, is_flat):
+    rng, n = np.random.default_rng(0), 3100
+    X = np.round(rng.normal(size=(n, 12)), 1)
+    X = X[:, :3] @ X[:3] if is_flat else X
+    X[::9] = X[1::9]
+    space, distances = make_space(X, metric), distance_matrix(X, metric)
+    assert (space.screen_for(math.inf, 5) is None) == is_flat
+    expected = naive_nearest(distances, 5, np.ones(n, bool), np.inf, np.zeros(n))
+    assert_array_equal(space.nearest(5), expected)
+    cores = space.kth_distances(quota_of(5, None))
+    assert_array_equal(cores, expected[1][:, -1])
+    weights = spanning_weights(np.maximum(distances, np.maximum.outer(cores, cores)))
+    assert_array_equal(np.sort(space.spanning_edges(cores)[2]), weights)

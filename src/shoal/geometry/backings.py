@@ -11,6 +11,8 @@ from shoal.geometry.space import Space
 # Sparse rows this narrow, or this full, are searched faster as a dense array of linear size.
 _DENSE_COLUMNS = 16
 _DENSE_SHARE = 0.25
+# From this many columns on, a tree of more than a few rows may prune too little.
+_MIDDLE_COLUMNS, _FEW_ROWS = 10, 3000
 _BY_PRODUCTS = (formulas.EUCLIDEAN, formulas.SQUARED_EUCLIDEAN, formulas.COSINE)
 
 
@@ -49,6 +51,14 @@ def make_space(
         from shoal.geometry.screen.wide_space import WideSpace
 
         return WideSpace(data, metric, formula)
+    if (
+        formula.code in _BY_PRODUCTS
+        and data.shape[1] >= _MIDDLE_COLUMNS
+        and data.shape[0] > _FEW_ROWS
+    ):
+        from shoal.geometry.screen.wide_space import MiddleSpace
+
+        return MiddleSpace(data, metric, formula)
     from shoal.geometry.tree.space import TreeSpace
 
     return TreeSpace(data, metric, formula)

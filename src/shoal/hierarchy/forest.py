@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shoal.engine import simd
-from shoal.engine.arrays import Floats, Indexes, Integers, Reals
+from shoal.engine.arrays import Floats, Indexes, Integers, Reals, frozen
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.geometry.copies import first_copies
 from shoal.geometry.formulas import Rows, cell
@@ -59,7 +59,10 @@ def finished_matrix(forest: Forest, *, by_height: bool) -> Floats:
 
 def merge_copies(forest: Forest, points: Reals) -> None:
     """Merge identical rows, which then count as one member: piles would slow every search."""
-    _merge_copies(forest, first_copies(points))
+    # A few columns tell most wide rows apart.
+    few = frozen(points[:, :: points.shape[1] // 8]) if points.shape[1] >= 128 else None
+    if few is None or (first_copies(few) != np.arange(len(few))).any():
+        _merge_copies(forest, first_copies(points))
 
 
 def members_of(forest: Forest, clusters: Indexes) -> tuple[Indexes, Floats, Indexes]:

@@ -36,8 +36,8 @@ _ENTRIES_BETWEEN_REPORTS = 2**24
 _AHEAD = 24
 # A triangle too large for the cache sheds its absorbed rows once they are a third of all.
 _SMALLEST_COMPACTED = 2000
-# Ordering the clusters pays if they are so many times as many as the columns.
-_LANDMARKS, _ROWS_PER_COLUMN = 16, 8
+# Ordering the clusters pays if they outgrow the cache, and are so many times the columns.
+_LANDMARKS, _FEWEST_ORDERED, _ROWS_PER_COLUMN = 16, 400, 8
 
 _Tiles = Callable[[Indexes], Tile]
 
@@ -119,7 +119,8 @@ def _compact(old: _Triangle, new: _Triangle) -> None:
 def _central_first(space: Space, tile_among: _Tiles, clusters: Indexes) -> Indexes:
     """A merge touches one cache line in each living row above its own, so the clusters that are
     likely to merge first should come first."""
-    if callable(space.metric.name) or len(clusters) < _ROWS_PER_COLUMN * space.data.shape[1]:
+    fewest = max(_FEWEST_ORDERED, _ROWS_PER_COLUMN * space.data.shape[1])
+    if callable(space.metric.name) or len(clusters) < fewest:
         return clusters
     landmarks = clusters[:: len(clusters) // _LANDMARKS + 1]
     rows = np.append(landmarks, clusters)

@@ -95,6 +95,11 @@ def wide(method, data, n, d, metric="euclidean"):
     return with_small(replace(row, peers=peers, check=near_heights))
 
 
+def two_far_groups(n, d):
+    rng = np.random.default_rng(0)
+    return rng.uniform(-10, 10, (2, d))[rng.integers(2, size=n)] + rng.normal(size=(n, d))
+
+
 def tied(*arguments):
     return with_small(replace(unlike(*arguments), check=tied_heights))
 
@@ -143,6 +148,9 @@ ROWS = [
     *wide("ward", inputs.slow_spectrum, 4000, 768),
     *wide("centroid", inputs.uniform, 8000, 64),
     *wide("centroid", inputs.slow_spectrum, 8000, 768),
+    wide("median", inputs.slow_spectrum, 8000, 768)[0],
+    wide("centroid", two_far_groups, 8000, 384)[0],
+    wide("ward", inputs.slow_spectrum, 8000, 768)[0],
     *wide("average", inputs.sparse_text, 4000, 20_000, "cosine"),
     *wide("ward", inputs.sparse_text, 4000, 20_000),
     *(tied("complete", real.housing, 8000, 9, 2) if real.IS_PRESENT else ()),

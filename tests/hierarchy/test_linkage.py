@@ -13,6 +13,7 @@ from shoal.engine import memory
 from shoal.engine.progress import progress
 from shoal.hierarchy import budget, contraction, listed, rounds
 from shoal.hierarchy.chain import run
+from shoal.hierarchy.forest import merge_copies, new_forest
 from shoal.hierarchy.greedy import points, triangle, wide
 from shoal.hierarchy.linkage import linkage
 from shoal.hierarchy.methods import NAMES, WARD
@@ -131,7 +132,9 @@ WIDE_ROWS = {
 @pytest.mark.twin
 @pytest.mark.parametrize("method", ["centroid", "median"])
 @pytest.mark.parametrize("kind", WIDE_ROWS)
-def test_bytes_filter_the_centers_of_wide_rows(method, kind, monkeypatch):
+@pytest.mark.parametrize("code_type", [np.int8, np.int16])
+def test_bytes_filter_the_centers_of_wide_rows(method, kind, code_type, monkeypatch):
+    monkeypatch.setattr(wide, "_CODES", [(code_type, 1)])
     monkeypatch.setattr(budget, "_MOST_CELLS", 1)
     monkeypatch.setattr(wide, "_MEASURED_SHARE", 1)
     monkeypatch.setattr(points, "_may_pay", lambda *_: pytest.fail("The bytes were not used"))
@@ -185,6 +188,15 @@ def test_piles_of_duplicates(method):
     Z = linkage(np.repeat([[0.0, 0], [3, 4]], 100_000, axis=0), method)
     assert not Z[:-1, 2].any()
     assert_allclose(Z[-1, 2:], [5 * math.sqrt(100_000) if method == "ward" else 5, 200_000])
+
+
+@pytest.mark.parametrize("d", [127, 128, 300])
+def test_copies_of_wide_rows_merge_first(d):
+    X, forest = np.random.default_rng(0).random((20, d)), new_forest(22, WARD)
+    X = np.vstack([X, X[:2]])
+    X[-1, 1] += 1
+    merge_copies(forest, X)
+    assert forest.pairs[:, : forest.n_merges[0]].tolist() == [[0], [20]]
 
 
 @pytest.mark.parametrize("method", NAMES)

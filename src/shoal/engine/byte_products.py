@@ -1,4 +1,4 @@
-"""Exact products of 8-bit integers with 16-bit ones, in sums of 32 bits."""
+"""Exact products of integers of one or two bytes, in sums of 32 bits."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ _WORD = ir.IntType(32)
 
 
 @intrinsic
-def add_byte_products(typing_context: Any, total: Any, small: Any, large: Any) -> Any:
+def add_byte_products(typing_context: Any, total: Any, left: Any, right: Any) -> Any:
     """Add to each lane two neighboring products of vectors with twice as many lanes.
 
     LLVM finds the same instruction in this as in `halves.add_products`.
@@ -25,4 +25,4 @@ def add_byte_products(typing_context: Any, total: Any, small: Any, large: Any) -
         even, odd = (builder.shuffle_vector(products, products, pick) for pick in picks)
         return builder.add(args[0], builder.add(even, odd))
 
-    return total(total, small, large), emit
+    return total(total, left, right), emit

@@ -27,7 +27,8 @@ def exercise() -> None:
     # Rows that fill their columns, and so are scanned.
     for n_columns in (12, 30):
         linkage(rng.random((3000, n_columns)), "ward")
-    linkage(rng.random((7000, 30)), "centroid")
+    for apart in (0, 10):
+        linkage(rng.random((7000, 30)) + apart * rng.integers(2, size=(7000, 1)), "centroid")
     linkage(pdist(points[:1500]), "average")
     space = make_space(points[:1000])
     merge_by_chain(new_forest(space.size, AVERAGE), space)

@@ -1,4 +1,4 @@
-"""The centers in one byte a column, as a filter for a search that must look at them all.
+"""The centers in a byte or two a column, as a filter for a search that must look at them all.
 
 Such a search waits on memory, and this way measures only the few that the bytes cannot rule out.
 Often one cluster takes in the others one by one. Its bounds from earlier searches then stay good,
@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Integers, Reals, aligned_empty
@@ -21,7 +22,8 @@ from shoal.hierarchy.forest import Forest, center_distance, merge, move_center, 
 from shoal.hierarchy.least import LANES, whole_vectors
 
 _STEP = 2 * LANES
-_LARGEST_CODE = 127
+# The product of two lines of codes no longer than this fits in 32 bits.
+_LONGEST = 46_340
 _ROUNDER = 1.5 * 2.0**52
 # Covers the rounding of sums in float64.
 _MARGIN = 1e-10
@@ -45,7 +47,7 @@ class Coarse(NamedTuple):
     own: Integers  # The same in 16 bits
 
 
-def coarse_centers(forest: Forest, points: Reals) -> Coarse:
+def coarse_centers(forest: Forest, points: Reals, code_type: DTypeLike) -> Coarse:
     """Only copies may have been merged so far."""
     clusters = np.flatnonzero(forest.masses)
     count, width = len(clusters), -(-points.shape[1] // _STEP) * _STEP
@@ -55,7 +57,7 @@ def coarse_centers(forest: Forest, points: Reals) -> Coarse:
         np.median(points[clusters[:: count // 255 + 1]], axis=0).astype(np.float64),
         np.cumsum(forest.masses > 0) - 1,
         clusters,
-        aligned_empty(count * width, np.int8).reshape(count, width),
+        aligned_empty(count * width, code_type).reshape(count, width),
         np.zeros((3, whole_vectors(count))),
         np.zeros((2, whole_vectors(count))),
         clusters[:1].copy(),
@@ -123,9 +125,7 @@ def nearest(coarse: Coarse, forest: Forest, cluster: int) -> tuple[int, float]:
 def _raise_floors(coarse: Coarse, count: int, floors: Floats, way: float) -> float:
     """Estimate the distances that may be the least, and return an upper bound on that."""
     width, products, reach = len(coarse.own), scratch(LANES, np.int32), math.inf
-    # With codes up to this, no sum of products overflows.
-    largest = min(2**15 - 1, (2**31 - 1) // (_LARGEST_CODE * width))
-    unit, length, blur = _round(coarse.line, largest, coarse.own, 0)
+    unit, length, blur = _round(coarse.line, coarse.own, 0)
     for first in range(0, count, LANES):
         held = simd.load(floors, first, LANES)
         near = left = held <= reach + way
@@ -163,21 +163,22 @@ def _encode(coarse: Coarse, place: int) -> None:
     for column in range(len(coarse.origin)):
         shifted = cell(coarse.rows, cluster, column) - coarse.origin[column]
         line[column] = shifted + coarse.offsets[cluster, column]
-    found = _round(line, _LARGEST_CODE, coarse.codes, place * len(line))
-    terms[_UNIT], terms[_LENGTH], terms[_BLUR] = found
+    terms[_UNIT], terms[_LENGTH], terms[_BLUR] = _round(line, coarse.codes, place * len(line))
 
 
 @inline
-def _round(line: Floats, largest: int, codes: Integers, start: int) -> tuple[float, float, float]:
+def _round(line: Floats, codes: Integers, start: int) -> tuple[float, float, float]:
     """Write the line's codes, and return their terms."""
     extents = squares = errors = simd.full(0, line, LANES)
     for at in range(0, len(line), LANES):
-        extents = simd.maximum(extents, simd.absolute(simd.load(line, at, LANES)))
-    unit = max(simd.largest(extents) / largest, 1e-300)
+        values = simd.load(line, at, LANES)
+        extents = simd.maximum(extents, simd.absolute(values))
+        squares = simd.add_square(squares, values)
+    length, largest = math.sqrt(simd.total(squares)), np.iinfo(codes.dtype).max
+    unit = max(simd.largest(extents) / largest, length / (_LONGEST - math.sqrt(len(line))), 1e-300)
     for at in range(0, len(line), LANES):
         values = simd.load(line, at, LANES) * (1 / unit)
         rounded = values + _ROUNDER - _ROUNDER
         simd.store(codes, start + at, simd.convert(rounded, codes))
-        squares = simd.add_square(squares, values)
         errors = simd.add_square(errors, values - rounded)
-    return unit, unit * math.sqrt(simd.total(squares)), unit * math.sqrt(simd.total(errors))
+    return unit, length, unit * math.sqrt(simd.total(errors))

@@ -19,6 +19,7 @@ from shoal.hierarchy.greedy.coarse import Coarse, coarse_centers, errors_among, 
 from shoal.hierarchy.greedy.queue import Queue, has_merged, mark_merged, new_queue, renew_top, top
 
 _NEIGHBORS = 8
+_CODES = (np.int8, 1.0), (np.int16, 0.5)
 _PROBES = 64
 # If a search must measure more of the centers than this, the tree's float32 is the quicker filter.
 _MEASURED_SHARE = 1 / 8
@@ -33,11 +34,9 @@ class _Lists(NamedTuple):
 
 def merge_wide(forest: Forest, space: TreeSpace) -> None:
     """Finish the tree, or else do nothing if this way does not suit the points."""
-    # There is a screen only where no square overflows and the space's own tree prunes badly.
-    if not isinstance(space, WideSpace) or not space.screen_for(math.inf):
-        return
-    coarse, members = coarse_centers(forest, space.rows), forest.masses > 0
-    if _measured_share(coarse, space, members) > _MEASURED_SHARE:
+    members = forest.masses > 0
+    coarse = _sharp_enough(forest, space, members) if isinstance(space, WideSpace) else None
+    if coarse is None:
         return
     found = space.nearest(_NEIGHBORS, rows=coarse.clusters, members=members)
     lists, queue = _Lists(coarse.places.copy(), *found), new_queue(space.size, coarse.clusters)
@@ -46,6 +45,17 @@ def merge_wide(forest: Forest, space: TreeSpace) -> None:
             _CODES_BETWEEN_REPORTS // coarse.codes.size + 1, coarse, lists, queue, forest
         )
         report("merging", int(forest.n_merges[0]), space.size - 1)
+
+
+def _sharp_enough(forest: Forest, space: WideSpace, members: Flags) -> Coarse | None:
+    """Groups that lie far apart need finer codes, which are slower and so must spare more."""
+    for code_type, walks in _CODES:
+        # There is a screen only where no square overflows and the space's own tree prunes badly.
+        if space.screen_for(math.inf, walks=walks):
+            coarse = coarse_centers(forest, space.rows, code_type)
+            if _measured_share(coarse, space, members) <= _MEASURED_SHARE:
+                return coarse
+    return None
 
 
 def _measured_share(coarse: Coarse, space: TreeSpace, members: Flags) -> float:

@@ -124,7 +124,7 @@ def test_many_rows_take_the_tree_only_if_it_prunes():
 def test_a_dozen_columns_take_the_screen_only_without_structure(metric, is_flat):
     rng, n = np.random.default_rng(0), 3100
     X = np.round(rng.normal(size=(n, 12)), 1)
-    X = X[:, :3] @ X[:3] if is_flat else X
+    X = X[:, :3] @ X[:3] + 0.01 if is_flat else X
     X[::9] = X[1::9]
     space, distances = make_space(X, metric), distance_matrix(X, metric)
     assert (space.screen_for(math.inf, 5) is None) == is_flat

@@ -1,4 +1,4 @@
-"""`Space` for dense rows of ten columns or more: the tree where it can prune, and else the screen."""
+"""`Space` for dense rows of many columns: the tree where it can prune, and else the screen."""
 
 import math
 from functools import cached_property

@@ -113,6 +113,18 @@ def test_a_longer_column_with_gaps_and_idle_rows(piece, seed, monkeypatch):
 
 
 @POWERS
+@pytest.mark.parametrize("seed", range(12))
+def test_a_few_rows_are_placed_as_in_a_batch(power, seed):
+    rng = np.random.default_rng(seed)
+    X, centers = np.split(rng.integers(4, size=(160, 90)) / (10 if seed % 2 else 1), [60])
+    X[rng.integers(60), 3] = np.nan
+    result = CentersResult(X[:0], centers, 0, 0, ["manhattan", "euclidean"][power - 1], True)
+    parts = np.split(X, 20)
+    assert_array_equal(np.concatenate([result.predict(part) for part in parts]), result.predict(X))
+    assert sum(map(result.cost, parts)) == pytest.approx(costs_at(X, centers, power).min(1).sum())
+
+
+@POWERS
 @pytest.mark.parametrize("repeats", [False, True])
 @pytest.mark.parametrize("width", [30, 9000])
 def test_sparse_cells_may_come_in_any_order(power, repeats, width):

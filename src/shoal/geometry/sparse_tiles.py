@@ -31,6 +31,7 @@ _TRUSTED = 1e-3
 
 
 class _Side(NamedTuple):
+    exact: SparseRows
     lists: Lists
     sizes: Floats
 
@@ -40,21 +41,23 @@ def _side_of(code: int, rows: SparseRows, columns: Integers) -> _Side:
     values = frozen(values != 0 if code == JACCARD else values, float)
     # Rows whose products could leave the range of float64 are never trusted.
     is_extreme = (np.diff(starts) > 0) & ((sizes < 1e-100) | (sizes > 1e100))
-    return _Side(Lists(starts, columns, values), np.where(is_extreme, math.nan, sizes))
+    return _Side(rows, Lists(starts, columns, values), np.where(is_extreme, math.nan, sizes))
 
 
 class QuickTiles:
     """For any formula but Chebyshev's and Minkowski's. A tile's columns are among the `queries`,
-    or else among the rows themselves. A query's entries may be in any order, so a distance to it
-    that needs measuring again is left as NaN."""
+    or else among the rows themselves. Unless the queries `are_sorted` by column, a distance that
+    needs measuring again is left as NaN."""
 
-    def __init__(self, formula: Formula, rows: SparseRows, *queries: SparseRows) -> None:
+    def __init__(
+        self, formula: Formula, rows: SparseRows, *queries: SparseRows, are_sorted: bool = True
+    ) -> None:
         n_columns, numbers = numbered_columns(rows, *queries)
         sides = [
             _side_of(formula.code, *each) for each in zip((rows, *queries), numbers, strict=True)
         ]
         n_lines = min(n_columns, _LANES * int(np.diff(rows.rows.starts).max())) + 1
-        self._job = formula, rows, sides[0], sides[-1], not queries
+        self._job = formula, sides[0], sides[-1], not queries, are_sorted
         self._block = per_thread(lambda: new_block(n_columns, n_lines, _LANES, float))
 
     def __call__(self, rows: Indexes, columns: Indexes) -> Floats:
@@ -66,10 +69,10 @@ class QuickTiles:
 @kernel
 def _fill_tile(
     formula: Formula,
-    exact: SparseRows,
     left: _Side,
     right: _Side,
     are_same: bool,
+    are_sorted: bool,
     block: Block,
     rows: Indexes,
     columns: Indexes,
@@ -95,15 +98,17 @@ def _fill_tile(
                 gaps = 1.0 - shared / (own * right.sizes[other])
                 gaps = simd.select(gaps >= _TRUSTED, gaps, math.nan)
             elif code == HAMMING:
-                gaps = gaps / exact.n_columns
+                gaps = gaps / left.exact.n_columns
             elif code != JACCARD:
                 gaps = simd.select(gaps >= _TRUSTED * both, gaps, math.nan)
             simd.store(lanes, 0, simd.sqrt(gaps) if code == EUCLIDEAN else gaps)
             for lane in range(count):
                 tile[np.uint64(top + lane), to] = peek(lanes, lane)
-            unsure = first_bits(count * are_same) & ~(gaps == gaps)
+            unsure = first_bits(count * are_sorted) & ~(gaps == gaps)
             while unsure:
                 at, unsure = top + lowest_bit(unsure), without_lowest(unsure)
                 tile[at, to] = 0.0
-                if rows[at] != other:
-                    tile[at, to] = merged_distance(formula, exact, rows[at], exact, other)
+                if not are_same or rows[at] != other:
+                    tile[at, to] = merged_distance(
+                        formula, left.exact, rows[at], right.exact, other
+                    )

@@ -186,7 +186,7 @@ def _scale_distances(source: Source, rows: Indexes, count: int) -> tuple[Solutio
     require_room(len(rows), 8)
     solution = scale_pairs(gather_pairs(replace(source, tile=partial(_known, source)), rows), count)
     if len(rows) == source.size:
-        return solution, solution.coordinates * solution.projection.unit
+        return solution, np.ascontiguousarray(solution.coordinates * solution.projection.unit)
     return solution, _project_distances(source, rows, solution.projection)
 
 

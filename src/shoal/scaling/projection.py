@@ -76,11 +76,19 @@ class Solution(NamedTuple):
 def orient(points: Floats) -> Floats:
     """Make each axis's largest coordinate positive, as scikit-learn does. Returns the factors."""
     signs = np.ones(points.shape[1])
-    for at, axis in enumerate(points.T):
-        if axis[np.abs(axis).argmax()] < 0:
-            signs[at] = -1
-            np.negative(axis, out=axis)
+    _orient(points, np.zeros(len(signs)), signs)
     return signs
+
+
+@kernel
+def _orient(points: Floats, largest: Floats, signs: Floats) -> None:
+    for point in points:
+        for axis, coordinate in enumerate(point):
+            if abs(coordinate) > largest[axis]:
+                largest[axis], signs[axis] = abs(coordinate), math.copysign(1, coordinate)
+    for point in points:
+        for axis, sign in enumerate(signs):
+            point[axis] *= sign
 
 
 def scale_pairs(pairs: Pairs, count: int) -> Solution:

@@ -56,7 +56,7 @@ def as_raw_table(X: Any, allow_missing: bool) -> Any:
 
 
 def is_in_range(spread: float) -> bool:
-    """Whether a column whose values spread so far is sure to pass `checked_points`."""
+    """Whether values that spread so far are sure to pass `checked_points`."""
     return 2 * _GAPS[0] < spread < _GAPS[1]
 
 

@@ -11,12 +11,19 @@ from numpy.typing import ArrayLike
 
 from shoal.centers.means import forms
 from shoal.centers.means.cells import ABSOLUTE, SQUARED
+from shoal.centers.means.dense import own_costs
 from shoal.centers.means.panels import write_costs
 from shoal.centers.means.points import Points
 from shoal.centers.means.streaming import stream_rows
-from shoal.engine.arrays import Floats, Integers, Reals
+from shoal.engine.arrays import Floats, Integers, Reals, frozen
 from shoal.engine.memory import require_memory
 from shoal.geometry.checks import as_weights
+from shoal.geometry.formulas import as_rows
+from shoal.geometry.magnitude import largest_size
+
+# So few rows would leave a tile nearly empty, which matters with so many cells in the centers.
+_FEW_ROWS, _MANY_CELLS = 6, 8192
+_TIED = 1 + 1e-9
 
 
 def require_distances(n_rows: int, n_centers: int) -> None:
@@ -56,9 +63,11 @@ class Queries:
 
     def _nearest(self, costs: Floats) -> Integers:
         """Unless `costs` is empty, it gets each row's cost."""
-        labels = (
-            stream_rows(self._rows, self.centers, self._code, costs) if self._is_dense else None
-        )
+        labels = None
+        if self._is_dense and len(self._rows) <= _FEW_ROWS and self.centers.size >= _MANY_CELLS:
+            labels = self._nearest_to_few(costs)
+        if self._is_dense and labels is None:
+            labels = stream_rows(self._rows, self.centers, self._code, costs)
         if labels is None:
             points = self.points()
             assignment = points.assignment(self.centers, once=True)
@@ -67,3 +76,17 @@ class Queries:
             if len(costs):
                 costs[:] = points.costs(self.centers, labels)
         return labels
+
+    def _nearest_to_few(self, costs: Floats) -> Integers | None:
+        """Each row takes the place of a center. None for an extreme cell or a near tie."""
+        rows, k = self._rows.astype(np.float64), len(self.centers)
+        if not forms.is_in_range(largest_size(rows)):
+            return None
+        found, centers = np.empty((len(rows), k)), as_rows(frozen(self.centers))
+        for row, line in enumerate(found):
+            own_costs(0, k, centers, rows, np.full(k, row, np.int32), self._code == ABSOLUTE, line)
+        least = found.min(axis=1)
+        if np.count_nonzero(found <= _TIED * least[:, None]) > len(rows):
+            return None
+        costs[:] = least[: len(costs)]
+        return np.asarray(found.argmin(axis=1), np.int32)

@@ -37,9 +37,11 @@ def sparse_queries(medoids: Reference, X: Any) -> "SparseQueries | None":
 class SparseQueries:
     def __init__(self, space: SparseSpace, X: Any) -> None:
         self.table = as_sparse_points(X, may_stay=has_distinct_cells)
-        self._tiles = QuickTiles(
-            space.formula, space.rows, sparse_rows_of(self.table, space.formula)
+        queries, are_sorted = (
+            sparse_rows_of(self.table, space.formula),
+            bool(self.table.has_canonical_format),
         )
+        self._tiles = QuickTiles(space.formula, space.rows, queries, are_sorted=are_sorted)
         self._size, self._medoids = X.shape[0], np.arange(space.size)
         # Counts have no rounding.
         self._tied = 0.0 if space.formula.code in (HAMMING, JACCARD) else _TIED

@@ -3,20 +3,15 @@
 A cluster goes by one of its rows, the head of a linked list of its members.
 """
 
-import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, Integers, Reals, frozen
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.geometry.copies import first_copies
-from shoal.geometry.formulas import Rows, cell
 from shoal.hierarchy.matrix import linkage_matrix
-from shoal.hierarchy.methods import MEDIAN, WARD, WEIGHTED
-
-_LANES = 16
+from shoal.hierarchy.methods import MEDIAN, WEIGHTED
 
 
 class Forest(NamedTuple):
@@ -89,46 +84,6 @@ def merge(forest: Forest, kept: int, absorbed: int, height: float) -> None:
 def share_of(forest: Forest, part: int, other: int) -> float:
     """How much a cluster counts in its merge with another."""
     return float(forest.masses[part] / (forest.masses[part] + forest.masses[other]))
-
-
-@inline
-def center_distance(forest: Forest, rows: Rows, offsets: Floats, one: int, other: int) -> float:
-    """A center is its cluster's row plus an offset, so that a far origin costs no precision."""
-    total, n_columns = 0.0, offsets.shape[1]
-    if n_columns >= _LANES:
-        totals = simd.full(0, offsets, _LANES)
-        for column in range(0, n_columns - _LANES + 1, _LANES):
-            here, there = one * n_columns + column, other * n_columns + column
-            gaps = simd.load(offsets, here, _LANES) - simd.load(offsets, there, _LANES)
-            totals = simd.add_square(totals, _cells(rows, here) - _cells(rows, there) + gaps)
-        total = simd.total(totals)
-    for column in range(n_columns & -_LANES, n_columns):
-        gap = _center_gap(rows, offsets, one, other, column)
-        total += gap * gap
-    if forest.method == WARD:
-        total *= 2 * forest.masses[one] * share_of(forest, other, one)
-    return math.sqrt(total)
-
-
-@inline
-def move_center(forest: Forest, rows: Rows, offsets: Floats, kept: int, absorbed: int) -> None:
-    """Call this before `merge`."""
-    share = share_of(forest, absorbed, kept)
-    for column in range(offsets.shape[1]):
-        offsets[kept, column] += share * _center_gap(rows, offsets, absorbed, kept, column)
-
-
-@inline
-def _cells(rows: Rows, at: int) -> Any:
-    if len(rows.wide):
-        return simd.load(rows.wide, at, _LANES)
-    return simd.convert(simd.load(rows.narrow, at, _LANES), rows.wide)
-
-
-@inline
-def _center_gap(rows: Rows, offsets: Floats, one: int, other: int, column: int) -> float:
-    between_rows = cell(rows, one, column) - cell(rows, other, column)
-    return float(between_rows + (offsets[one, column] - offsets[other, column]))
 
 
 @inline

@@ -18,8 +18,9 @@ from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import lowest_bit, scratch, without_lowest
 from shoal.geometry.formulas import Rows, as_rows, cell
-from shoal.hierarchy.forest import Forest, center_distance, merge, move_center, share_of
+from shoal.hierarchy.forest import Forest, merge, share_of
 from shoal.hierarchy.least import LANES, whole_vectors
+from shoal.hierarchy.offsets import Offsets, center_distance, move_center, new_offsets
 
 _STEP = 2 * LANES
 # The product of two lines of codes no longer than this fits in 32 bits.
@@ -33,7 +34,7 @@ _UNIT, _LENGTH, _BLUR = range(3)
 
 class Coarse(NamedTuple):
     rows: Rows
-    offsets: Floats
+    offsets: Offsets
     origin: Floats
     places: Indexes  # For each cluster. The living are packed at the front of the next four.
     clusters: Indexes
@@ -53,7 +54,7 @@ def coarse_centers(forest: Forest, points: Reals, code_type: DTypeLike) -> Coars
     count, width = len(clusters), -(-points.shape[1] // _STEP) * _STEP
     coarse = Coarse(
         as_rows(points),
-        np.zeros(points.shape),
+        new_offsets(*points.shape),
         np.median(points[clusters[:: count // 255 + 1]], axis=0).astype(np.float64),
         np.cumsum(forest.masses > 0) - 1,
         clusters,
@@ -160,9 +161,10 @@ def _encode_all(start: int, stop: int, coarse: Coarse) -> None:
 def _encode(coarse: Coarse, place: int) -> None:
     """Round a center to its codes, and leave it in the line."""
     cluster, line, terms = coarse.clusters[place], coarse.line, coarse.terms[:, place]
+    offset = coarse.offsets.values[coarse.offsets.lines[cluster]]
     for column in range(len(coarse.origin)):
         shifted = cell(coarse.rows, cluster, column) - coarse.origin[column]
-        line[column] = shifted + coarse.offsets[cluster, column]
+        line[column] = shifted + offset[column]
     terms[_UNIT], terms[_LENGTH], terms[_BLUR] = _round(line, coarse.codes, place * len(line))
 
 

@@ -18,10 +18,8 @@ from shoal.geometry.space import Space
 from shoal.hierarchy.connectivity import Graph
 from shoal.hierarchy.forest import (
     Forest,
-    center_distance,
     count_clusters,
     merge,
-    move_center,
     share_of,
 )
 from shoal.hierarchy.greedy.queue import (
@@ -34,6 +32,7 @@ from shoal.hierarchy.greedy.queue import (
     top,
 )
 from shoal.hierarchy.methods import COMPLETE, WARD, overflow_error
+from shoal.hierarchy.offsets import Offsets, center_distance, move_center, new_offsets
 
 _EDGES_BETWEEN_REPORTS = 2**21
 
@@ -47,7 +46,7 @@ class _Lists(NamedTuple):
     lengths: Floats
     seen: Indexes  # During a merge, the edge to each neighbor, and otherwise -1
     rows: Rows
-    offsets: Floats
+    offsets: Offsets
 
 
 def merge_along(forest: Forest, space: Space, graph: Graph) -> None:
@@ -60,7 +59,7 @@ def merge_along(forest: Forest, space: Space, graph: Graph) -> None:
         graph.lengths.copy(),
         np.full(size, -1),
         as_rows(points),
-        np.zeros(points.shape),
+        new_offsets(*points.shape),
     )
     queue = new_queue(size, np.arange(size))
     _start(lists, queue)
@@ -93,7 +92,7 @@ def _merge_closest(lists: _Lists, queue: Queue, forest: Forest) -> bool:
             mark_merged(queue, cluster, partner, forest.n_merges[0])
         partner, height, n_edges = _nearest(lists, cluster)
         renew_top(queue, partner, height, forest.n_merges[0])
-        work += 1 + n_edges * (1 + lists.offsets.shape[1] // 16)
+        work += 1 + n_edges * (1 + lists.offsets.values.shape[1] // 16)
     return True
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from shoal.engine.arrays import Floats, Indexes
+from shoal.engine.arrays import Indexes
 from shoal.engine.kernel import helper, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
@@ -19,7 +19,7 @@ from shoal.geometry.tree.embedding import Embedding
 from shoal.geometry.tree.gauge import Gauge
 from shoal.geometry.tree.space import TreeSpace
 from shoal.hierarchy.budget import most_that_fit, pairs_fit
-from shoal.hierarchy.forest import Forest, count_clusters, merge, move_center
+from shoal.hierarchy.forest import Forest, count_clusters, merge
 from shoal.hierarchy.greedy.index import Index, build_index, merge_centers, rebuilt
 from shoal.hierarchy.greedy.queue import (
     Queue,
@@ -37,6 +37,7 @@ from shoal.hierarchy.greedy.queue import (
 from shoal.hierarchy.greedy.scan import scan_for_partners, scan_work
 from shoal.hierarchy.greedy.search import nearest
 from shoal.hierarchy.methods import WARD, overflow_error
+from shoal.hierarchy.offsets import Offsets, move_center, new_offsets
 
 # An index repays its building from this many rows, and so many more for each column.
 _FEWEST_ROWS, _ROWS_PER_COLUMN = 350, 40
@@ -63,7 +64,7 @@ def merge_points(forest: Forest, space: TreeSpace) -> None:
     if count == 1 or not _may_pay(forest, space):
         return
     index, gauge = _first_index(forest, space)
-    offsets = np.zeros((space.size, n_columns if forest.method >= WARD else 0))
+    offsets = new_offsets(space.size, n_columns if forest.method >= WARD else 0)
     state = gauge, forest, offsets
     queue = new_queue(space.size, index.tree.leaves.order)
     probes = np.arange(0, count, count // _PROBES + 1)
@@ -176,7 +177,7 @@ def _find_partners(start: int, stop: int, entries: Indexes, *state: Any) -> floa
 
 @kernel
 def _merge_mutual(
-    limit: float, queue: Queue, index: Index, forest: Forest, offsets: Floats
+    limit: float, queue: Queue, index: Index, forest: Forest, offsets: Offsets
 ) -> None:
     """Under a reducible rule these pairs can merge at once, and threads can share the searches."""
     for at in range(queue.length[0]):
@@ -191,7 +192,7 @@ def _merge_pair(
     queue: Queue,
     index: Index,
     forest: Forest,
-    offsets: Floats,
+    offsets: Offsets,
     kept: int,
     absorbed: int,
     height: float,
@@ -211,7 +212,7 @@ def _search(
     index: Index,
     gauge: Gauge,
     forest: Forest,
-    offsets: Floats,
+    offsets: Offsets,
 ) -> float:
     """Renew the entries, or else merge the closest pairs up to `n_merges` in all and within the
     allowance. Return the work, or -1 on overflow. As one kernel, the search is compiled once."""

@@ -16,11 +16,12 @@ from shoal.engine.pool import parallel
 from shoal.engine.scalar import lowest_bit, peek, scratch, without_lowest
 from shoal.geometry.tree.gauge import Gauge
 from shoal.geometry.tree.layout import LANES, LEAF_SIZE, Batch, batch_at
-from shoal.hierarchy.forest import Forest, center_distance
+from shoal.hierarchy.forest import Forest
 from shoal.hierarchy.greedy.index import Index, place_of
 from shoal.hierarchy.greedy.queue import Queue, renew
 from shoal.hierarchy.greedy.search import value_within
 from shoal.hierarchy.least import whole_vectors
+from shoal.hierarchy.offsets import Offsets, center_distance
 
 # The clusters that share a pass. Their coordinates stay in the cache.
 _BATCH = 4 * LANES
@@ -44,7 +45,7 @@ def scan_work(index: Index, count: int) -> float:
 
 
 def scan_for_partners(
-    entries: Indexes, queue: Queue, index: Index, gauge: Gauge, forest: Forest, offsets: Floats
+    entries: Indexes, queue: Queue, index: Index, gauge: Gauge, forest: Forest, offsets: Offsets
 ) -> None:
     """Renew these entries of the queue, under a rule on centers."""
     dtype = index.tree.leaves.tiles.dtype
@@ -74,7 +75,7 @@ def _scan(
     index: Index,
     gauge: Gauge,
     forest: Forest,
-    offsets: Floats,
+    offsets: Offsets,
 ) -> None:
     leaves, lanes = index.tree.leaves, scratch(_LISTED, np.int64)
     values = scratch(_VALUES, leaves.tiles)
@@ -148,7 +149,7 @@ def _try(
     index: Index,
     gauge: Gauge,
     forest: Forest,
-    offsets: Floats,
+    offsets: Offsets,
 ) -> None:
     cluster = askers.clusters[at]
     if other != cluster:

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shoal.engine import simd
-from shoal.engine.arrays import Floats
 from shoal.engine.kernel import helper, inline
 from shoal.engine.scalar import lowest_bit, peek, scratch
 from shoal.geometry.formulas import (
@@ -36,9 +35,10 @@ from shoal.geometry.tree.layout import (
 )
 from shoal.geometry.tree.scan import HALF, half_values
 from shoal.geometry.tree.walk import STACK_SIZE, pop, push_children, start_walk
-from shoal.hierarchy.forest import Forest, center_distance
+from shoal.hierarchy.forest import Forest
 from shoal.hierarchy.greedy.index import Index, place_of
 from shoal.hierarchy.methods import COMPLETE, WARD
+from shoal.hierarchy.offsets import Offsets, center_distance
 
 _MOST_AXES = 32
 _AXIS_LANES = 8
@@ -51,7 +51,7 @@ class Found(NamedTuple):
 
 
 @helper
-def nearest(index: Index, gauge: Gauge, forest: Forest, offsets: Floats, cluster: int) -> Found:
+def nearest(index: Index, gauge: Gauge, forest: Forest, offsets: Offsets, cluster: int) -> Found:
     tree = index.tree
     nodes, boxes, leaves = tree
     own_leaf, lane = place_of(index, cluster)
@@ -131,7 +131,7 @@ def _box_value(code: int, center: Any, n_axes: int, boxes: Any, node: int) -> fl
 
 @inline
 def _between(
-    forest: Forest, gauge: Gauge, rows: Rows, offsets: Floats, one: int, other: int, limit: float
+    forest: Forest, gauge: Gauge, rows: Rows, offsets: Offsets, one: int, other: int, limit: float
 ) -> tuple[float, int]:
     """The clusters' distance, or else a value of at least `limit`, and the pairs that it took."""
     if forest.method >= WARD:

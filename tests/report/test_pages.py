@@ -134,10 +134,12 @@ def test_the_path_is_checked_before_the_file_is_read(shoal, command):
     assert "End its name in .html" in shoal(command, "absent.csv --report r.pdf", counts).err
 
 
-def test_reruns_in_a_second_process_give_the_same_verdicts(shoal):
-    arguments = "cluster blobs.csv --method kmeans -k 7 --threads 2 --quiet --report"
+@pytest.mark.parametrize("method", ["kmeans", "kmedoids --metric gower"])
+def test_reruns_in_a_second_process_give_the_same_verdicts(shoal, method):
+    arguments = f"cluster blobs.csv --method {method} -k 7 --threads 2 --quiet --report"
     shoal(arguments, "here.html")
-    subprocess.run([sys.executable, "-m", "shoal", *arguments.split(), "there.html"], check=True)
+    command = [sys.executable, "-m", "shoal", *arguments.split(), "there.html"]
+    subprocess.run(command, check=True, timeout=120)
     here, there = (
         re.findall(r"table · \d\.\d\d", Path(name).read_text("utf-8"))
         for name in ("here.html", "there.html")

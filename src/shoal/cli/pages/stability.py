@@ -49,8 +49,8 @@ def start_reruns(job: Job, method: str, found: Clustering) -> Pending:
     work *= _WORK_OF_AUTO if method == "auto" else 1
     with threads(job.run.threads):
         n_spare = thread_count() - 1
-    # A large file's reruns keep all the cores busy themselves.
-    if work > _ROWS_IN_ALL or not n_spare:
+    # A large file's reruns keep all the cores busy themselves, and a frame would hang a fork.
+    if work > _ROWS_IN_ALL or not n_spare or not isinstance(job.data.points, np.ndarray):
         return partial(rerun, refit, labels, job.run, work)
     return in_background(partial(rerun, refit, labels, replace(job.run, threads=n_spare), work))
 

@@ -16,7 +16,7 @@ from shoal.geometry.formulas import as_rows
 # The largest cell is scaled to this power of two, which leaves float32 room for its square.
 _TOP_EXPONENT = 40
 _RINGS = 16
-_FEWEST_BOUNDED_ROWS, _FEWEST_BOUNDED_CELLS = 512, 22_000
+_FEWEST_BOUNDED_WIDE_ROWS, _FEWEST_BOUNDED_CELLS = 2048, 22_000
 # Bounds may take this many float32 for each row, or in all.
 _BOUNDS_PER_ROW, _BOUNDS_IN_ALL = 32, 2**26
 # Costs are kept where measuring takes this many columns, in up to this many float32.
@@ -27,9 +27,10 @@ class TiledAssignment(Assignment):
     def __init__(self, points: Points, reach: Floats | None, once: bool) -> None:
         super().__init__(points.n_rows)
         self._data, self._origin = as_rows(points.data), points.origin
-        fewest = max(_FEWEST_BOUNDED_ROWS, _FEWEST_BOUNDED_CELLS // (points.n_columns + 10))
-        self._may_bound = not once and points.n_rows >= fewest
         self._may_keep = not once and points.n_columns >= _FEWEST_KEPT_COLUMNS
+        fewest = _FEWEST_BOUNDED_CELLS // (points.n_columns + 10)
+        fewest = _FEWEST_BOUNDED_WIDE_ROWS if self._may_keep else fewest
+        self._may_bound = not once and points.n_rows >= fewest
         largest = points.largest
         if reach is not None:
             largest = max(largest, np.abs(reach - points.origin).max())

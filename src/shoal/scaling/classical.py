@@ -22,14 +22,8 @@ from shoal.geometry.reference import Reference
 from shoal.geometry.space import Space
 from shoal.scaling.given import Names, describe_pair
 from shoal.scaling.pairs import gather_pairs, require_room
-from shoal.scaling.projection import (
-    Projection,
-    Solution,
-    orient,
-    scale_columns,
-    scale_pairs,
-    scale_sparse_rows,
-)
+from shoal.scaling.principal import scale_columns, scale_sparse_rows
+from shoal.scaling.projection import Projection, Solution, orient, scale_pairs
 from shoal.scaling.sample import PairSample, sample_pairs
 from shoal.scaling.source import Source, map_rows, new_distances, read_source
 

@@ -21,7 +21,8 @@ from shoal.scaling.ordinal import OrdinalStress
 from shoal.scaling.pairs import Pairs, as_lanes, empty_lanes, gather_pairs, require_room
 from shoal.scaling.paths import require_connected, scale_paths
 from shoal.scaling.placement import place
-from shoal.scaling.projection import orient, scale_columns, scale_pairs
+from shoal.scaling.principal import scale_columns
+from shoal.scaling.projection import orient, scale_pairs
 from shoal.scaling.sample import PairSample, as_map, sample_pairs
 from shoal.scaling.search import Plan, Search, cheap_starts
 from shoal.scaling.source import Source, map_rows, new_distances, read_source

@@ -146,7 +146,9 @@ def _measure(triangle: _Triangle, forest: Forest, space: Space, tile_among: _Til
     tile = tile_among(group.members)
     group = group.by_position()
     # A band's own pairs are measured twice, which a slow function cannot afford.
-    bands = group.runs(4 if callable(space.metric.name) else BAND)
+    # Among very many they count for less than the interpreter's work for each tile.
+    height = 2 * BAND if len(group.members) > 64 * BAND else BAND
+    bands = group.runs(4 if callable(space.metric.name) else height)
 
     def fill(start: int, stop: int) -> None:
         for top, bottom in bands[start:stop]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from shoal.centers.means.dense import typical_row
 from shoal.engine.arrays import Floats, Reals, frozen
+from shoal.engine.pool import parallel
 from shoal.geometry.checks import check_finite
 from shoal.geometry.magnitude import scale_of
 from shoal.scaling.columns import Centered, Moments
@@ -24,6 +25,7 @@ from shoal.scaling.projection import Projection, Solution
 # Beyond the second, it is never made for that.
 _NARROW_SCATTER, _WIDEST_SCATTER = 256, 2048
 _COLUMNS_PER_PASS = 20  # The matrix costs as much as one pass for each so many columns
+_PART_COLUMNS, _MOST_PARTS = 1000, 16
 _FLAT = 0.25  # A spectrum is flat if about this share of the axes are alike in size
 # Sparse rows whose mean takes more of their squares would lose too many digits to it.
 _MOST_OFFSET = 0.999
@@ -86,9 +88,18 @@ class _Scatter:
 
 def _wide_spectrum(points: Reals, origin: Floats, shift: Floats, count: int) -> Spectrum:
     """By the products of a few rows with each other."""
-    rows = points - origin
-    rows -= shift
-    return _turned(dense_spectrum(rows @ rows.T, count), lambda vectors: vectors @ rows)
+    rows, step = np.empty(points.shape), max(_PART_COLUMNS, len(origin) // _MOST_PARTS + 1)
+    parts = np.empty((-(-len(origin) // step), len(rows), len(rows)))
+
+    def multiply(first: int, last: int) -> None:
+        for at in range(first, last):
+            some = slice(at * step, (at + 1) * step)
+            part = np.subtract(points[:, some], origin[some], out=rows[:, some])
+            part -= shift[some]
+            parts[at] = part @ part.T
+
+    parallel(multiply, len(parts), stage="finding axes")
+    return _turned(dense_spectrum(parts.sum(axis=0), count), lambda vectors: vectors @ rows)
 
 
 def _turned(spectrum: Spectrum, times_rows: Callable[[Floats], Floats]) -> Spectrum:

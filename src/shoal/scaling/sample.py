@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.engine.arrays import Floats, frozen
+from shoal.engine.arrays import Floats, Indexes, frozen
 from shoal.geometry.checks import as_points
 from shoal.geometry.formulas import EUCLIDEAN, Formula, distance_tile
+from shoal.geometry.magnitude import scale_of
+from shoal.geometry.tree.space import TreeSpace
 from shoal.scaling.source import Source
 
 _MOST_ROWS = 100
+# From this many columns on, and within these scales, distances come from matrix products.
+_WIDE, _SCALES = 1000, (1e-100, 1e100)
 _DRAWS = np.random.default_rng(0).random(2 * _MOST_ROWS)
 
 
@@ -45,7 +49,7 @@ def sample_pairs(source: Source, embedding: Floats) -> PairSample:
         edges = np.arange(count + 1) * source.size // count
         chosen = edges[:-1] + (_DRAWS[:count] * (edges[1:] - edges[:-1])).astype(np.intp)
         rows, columns = chosen[::2].copy(), chosen[1::2].copy()
-    given = source.tile(rows, columns)
+    given = _distances(source, rows, columns)
     # Scaled, since the square of a coordinate may overflow.
     places = embedding[np.concatenate([rows, columns])]
     unit = np.abs(places).max() or 1.0
@@ -58,3 +62,21 @@ def sample_pairs(source: Source, embedding: Floats) -> PairSample:
         return PairSample(given.ravel(), mapped.ravel(), is_whole)
     kept = ~np.isnan(given) & (rows[:, None] < columns if is_whole else True)
     return PairSample(given[kept], mapped[kept], is_whole)
+
+
+def _distances(source: Source, rows: Indexes, columns: Indexes) -> Floats:
+    space = source.space
+    if (
+        isinstance(space, TreeSpace)
+        and space.rows.shape[1] >= _WIDE
+        and space.metric.name == "euclidean"
+    ):
+        from shoal.centers.medoids.tiles import Tiles
+
+        some = np.array(list(dict.fromkeys([*rows, *columns])))
+        points, places = frozen(space.rows[some]), np.arange(len(some))
+        if _SCALES[0] < scale_of(points) < _SCALES[1]:
+            tiles = Tiles(TreeSpace(points, space.metric, space.formula), places)
+            with tiles.in_use():
+                return tiles.block(places[: len(rows)], places[-len(columns) :])[:, : len(columns)]
+    return source.tile(rows, columns)

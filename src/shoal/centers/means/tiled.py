@@ -100,10 +100,11 @@ class TiledAssignment(Assignment):
         if len(self._slack):
             self._slack[:, n_centers:] = np.inf
         n_costs = n_tiles * TILE * n_centers
-        self._known = np.zeros(
-            (n_tiles * (self._may_keep and n_costs <= _MOST_KEPT), n_centers), bool
-        )
-        if len(self._known) and len(self._kept) < n_costs:
+        # With more centers than columns, costs beyond the cache are as slow to read as to measure.
+        most = _MOST_KEPT if n_centers <= len(self._origin) else _MOST_KEPT // 16
+        keeps = self._may_keep and n_costs <= most
+        self._known = np.zeros((n_tiles * keeps, n_centers), bool)
+        if keeps and len(self._kept) < n_costs:
             self._kept = aligned_empty(n_costs, np.float32)
         self._expect(n_centers)
 

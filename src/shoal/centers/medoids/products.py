@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from shoal.centers.means.dense import typical_row
 from shoal.centers.means.forms import unit_vectors
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes
@@ -34,7 +35,7 @@ def products_for(space: Space) -> "Products | None":
     if not is_angle and name not in ("euclidean", "sqeuclidean"):
         return None
     vectors = unit_vectors(space.rows, "cosine") if is_angle else space.rows
-    vectors = vectors - np.median(vectors[:: space.size // 16 + 1], axis=0).astype(float)
+    vectors = vectors - typical_row(vectors)
     if is_angle:
         vectors *= math.sqrt(0.5)
     return Products(space, vectors)

@@ -1,6 +1,7 @@
-"""Co-clustering into 20 x 20 blocks, against k-means of the rows and k-means of the columns."""
+"""Co-clustering, mostly into 20 x 20 blocks, against k-means of the rows and k-means of the columns."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -41,22 +42,22 @@ def sparse_counts(n, d):
     return csr_array(rng.poisson(0.01 * np.exp(blocks(n, d, rng))).astype(np.float64))
 
 
-def ours(X):
-    model = shoal.CoClustering(COUNT, COUNT, random_state=0).fit(X)
+def ours(X, count=COUNT):
+    model = shoal.CoClustering(count, count, random_state=0).fit(X)
     return model.row_labels_, model.column_labels_
 
 
-def two_kmeans(X, kmeans=None):
+def two_kmeans(X, kmeans=None, count=COUNT):
     from sklearn.cluster import KMeans
 
     sides = X, X.T if isinstance(X, np.ndarray) else X.T.tocsr()
-    return *((kmeans or KMeans)(COUNT, random_state=0).fit(side).labels_ for side in sides), X
+    return *((kmeans or KMeans)(count, random_state=0).fit(side).labels_ for side in sides), X
 
 
-def two_intelex(X):
+def two_intelex(X, count=COUNT):
     from sklearnex.cluster import KMeans
 
-    return two_kmeans(X, KMeans)
+    return two_kmeans(X, KMeans, count)
 
 
 def kept_squares(row_labels, column_labels, X):
@@ -72,10 +73,20 @@ def costs_no_more(ours, theirs):
 PEERS = {"scikit-learn": two_kmeans, "intelex": two_intelex}
 NAMED = Row("Co-clustering", planted, 8000, 4000, 3, ours, PEERS, costs_no_more)
 UNLIKE = planted_with_heavy_tails, planted_in_float32, uniform_noise, sparse_counts
+FEW = replace(
+    NAMED,
+    job="Co-clustering into 4 x 4",
+    ours=partial(ours, count=4),
+    peers={name: partial(peer, count=4) for name, peer in PEERS.items()},
+    kind="unlike",
+)
 ROWS = [
     NAMED,
     *(replace(NAMED, data=data, kind="unlike") for data in UNLIKE),
     replace(NAMED, n=100_000, d=30, kind="unlike"),
+    replace(FEW, n=20_000, d=50),
+    replace(FEW, n=3000, d=3000, data=sparse_counts),
+    replace(FEW, n=1000, d=100, goal=2, kind="small"),
     replace(NAMED, n=1000, d=500, goal=2, kind="small"),
     replace(NAMED, n=1000, d=20, goal=2, kind="small"),
     replace(NAMED, n=1000, d=500, data=sparse_counts, goal=2, kind="small"),

@@ -15,7 +15,7 @@ def test_ends_where_no_single_move_is_cheaper(form, monkeypatch):
         rng = np.random.default_rng(seed)
         A = rng.integers(-1, 3, (40, 9)) * (rng.random((40, 9)) < 0.5) * 1.0
         counts = (34, 2) if seed == 0 else (4, 3)
-        labels = joint.joint_start(as_matrix(form(A)), counts, rng)
+        labels = joint.joint_start(as_matrix(form(A)), counts, rng, splits=True)
         cost = reference.cost(A, *labels, "squared")
         for own, count in zip(labels, counts, strict=True):
             assert set(own) == set(range(count))

@@ -34,7 +34,7 @@ class CoClustering(BiclusterMixin, BaseEstimator):  # type: ignore[misc]
         "independent" clusters the rows and the columns apart, by k-means or k-medians. "spectral"
         clusters the degree-regularized singular vectors. "joint" moves single lines of both axes
         in turn, under the squared loss. "auto" is "spectral" under the information loss, "joint"
-        for a small matrix under the squared loss, and otherwise "independent".
+        for a small or narrow matrix under the squared loss, and otherwise "independent".
     refine : bool
         Whether to alternate between rows and columns from that start. It never raises the cost.
     n_init : int

@@ -19,7 +19,7 @@ class Points(NamedTuple):
     """The lines in CSR form, as their sums in each cluster across over the root of its size."""
 
     starts: Indexes
-    places: Indexes
+    places: Indexes  # Empty if every line has them all, in order
     values: Floats
     squares: Floats  # Of the lengths
 
@@ -51,9 +51,16 @@ def sum_cells(
 
 
 @inline
+def _place(points: Points, line: int, at: int) -> int:
+    return int(peek(points.places, at) if len(points.places) else at - peek(points.starts, line))
+
+
+@inline
 def _add(points: Points, line: int, sign: float, cluster: int, sums: Floats) -> None:
     for at in range(points.starts[line], points.starts[line + 1]):
-        sums[np.uintp(peek(points.places, at)), np.uintp(cluster)] += sign * peek(points.values, at)
+        sums[np.uintp(_place(points, line, at)), np.uintp(cluster)] += sign * peek(
+            points.values, at
+        )
 
 
 @inline
@@ -88,7 +95,7 @@ def sweep(points: Points, labels: Indexes, sums: Floats, state: Floats, fits: Fl
         for first in range(0, lanes, LANES):
             products = simd.full(0, sums, LANES)
             for at in range(points.starts[line], points.starts[line + 1]):
-                row = simd.load(sums, peek(points.places, at) * lanes + first, LANES)
+                row = simd.load(sums, _place(points, line, at) * lanes + first, LANES)
                 products = simd.multiply_add(row, peek(points.values, at), products)
             simd.store(state, _PRODUCT * lanes + first, products)
             gains = (2 * products + square) * simd.load(state, _SHARE * lanes + first, LANES)

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from shoal.cocluster.joint import is_quicker, joint_start
+from shoal.cocluster.joint import affordable_lines, joint_start, sampled_lines
 from shoal.cocluster.lines import Partition, Partitions
-from shoal.cocluster.losses.base import Loss
+from shoal.cocluster.losses.base import Loss, unlabeled
+from shoal.cocluster.matrix import Matrix
 from shoal.cocluster.one_way import cluster_table, polish
 from shoal.cocluster.sketch import sketch, sketch_width
 from shoal.cocluster.spectral import directions, embed
@@ -25,8 +26,10 @@ class Starts:
 
     def __init__(self, loss: Loss, init: str, most: int, rng: np.random.Generator) -> None:
         suits_joint = loss.name == "squared" and loss.matrix.is_complete
+        self._n_lines = max(loss.matrix.shape)
         if init == "auto":
-            init = "joint" if suits_joint and is_quicker(loss.matrix, most) else loss.default_init
+            self._n_lines = affordable_lines(loss.matrix, most) if suits_joint else 0
+            init = "joint" if self._n_lines else loss.default_init
         # Splits and merges have little left to gain after those of the joint start.
         self.are_regrouped = suits_joint and init == "joint"
         self._loss, self.init, self._most, self._rng = loss, init, most, rng
@@ -34,12 +37,30 @@ class Starts:
 
     def draw(self, counts: Counts) -> Partitions:
         if self.init == "joint":
-            matrix = self._loss.matrix
-            k, n = (matrix.lines(axis).count_distinct(counts[axis]) for axis in (0, 1))
-            if labels := joint_start(matrix.filled(), (k, n), self._rng):
-                return Partition(labels[0], counts[0]), Partition(labels[1], counts[1])
+            if partitions := self._joint(counts):
+                return partitions
             self.are_regrouped = False
         return self._cluster(0, counts), self._cluster(1, counts)
+
+    def _joint(self, counts: Counts) -> Partitions | None:
+        whole = part = self._loss.matrix
+        axis = int(whole.shape[1] > whole.shape[0])
+        if self._n_lines < whole.shape[axis]:
+            lines = sampled_lines(whole, axis, self._n_lines, self._rng)
+            part, self.are_regrouped = Matrix(whole.table.take(lines, axis)), False
+        distinct = _distinct_counts(whole, counts)
+        if part is not whole and _distinct_counts(part, counts) != distinct:
+            return None
+        if not (labels := joint_start(part.filled(), distinct, self._rng, splits=part is whole)):
+            return None
+        sides = [Partition(each, count) for each, count in zip(labels, counts, strict=True)]
+        if part is not whole:
+            sampled = Partition(unlabeled(whole.shape[axis]), counts[axis])
+            sampled.labels[lines] = labels[axis]
+            sides[axis] = sampled._replace(
+                labels=self._loss.step(axis, sampled, sides[1 - axis]).labels
+            )
+        return sides[0], sides[1]
 
     def _cluster(self, axis: int, counts: Counts) -> Partition:
         loss, lines = self._loss, self._loss.matrix.lines(axis)
@@ -84,6 +105,10 @@ class Starts:
                 matrix = matrix.with_stored(matrix.stored - np.float64(matrix.range[0]))
             self._points = embed(matrix, self._most, self._rng)
         return directions(self._points[axis][:, : max(2, min(counts))])
+
+
+def _distinct_counts(matrix: Matrix, counts: Counts) -> Counts:
+    return matrix.rows.count_distinct(counts[0]), matrix.columns.count_distinct(counts[1])
 
 
 def _root_distributions(table: Any, totals: Floats) -> Any:

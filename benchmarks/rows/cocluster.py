@@ -1,4 +1,4 @@
-"""Co-clustering, mostly into 20 x 20 blocks, against k-means of the rows and k-means of the columns."""
+"""Co-clustering, against k-means of the rows and k-means of the columns."""
 
 from dataclasses import replace
 from functools import partial

@@ -131,11 +131,17 @@ def jaccard_distance(shared: float, either: float) -> float:
     return (either - shared) / either if either else 0.0
 
 
-@helper
+@inline
 def distance(formula: Formula, left: Rows, i: int, right: Rows, j: int) -> float:
+    # A call with all these arrays costs several times what a few columns do.
+    if formula.code <= HAMMING:
+        return finish(formula.code, _folded(formula.code, left, i, right, j), width(left))
+    return _other_distance(formula, left, i, right, j)
+
+
+@helper
+def _other_distance(formula: Formula, left: Rows, i: int, right: Rows, j: int) -> float:
     code = formula.code
-    if code <= HAMMING:
-        return finish(code, _folded(code, left, i, right, j), width(left))
     if code == COSINE:
         length, other_length = row_length(left, i), row_length(right, j)
         return cosine_distance(_product(left, i, right, j), length, other_length)
@@ -158,7 +164,7 @@ def distance(formula: Formula, left: Rows, i: int, right: Rows, j: int) -> float
     return jaccard_distance(shared, either)
 
 
-@helper
+@inline
 def _folded(code: int, left: Rows, i: int, right: Rows, j: int) -> float:
     total = 0.0
     for column in range(width(left)):

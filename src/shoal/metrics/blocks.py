@@ -12,6 +12,7 @@ import numpy as np
 
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes, aligned_empty, frozen
+from shoal.engine.halves import HAS_WIDE_REGISTERS
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import peek
@@ -36,7 +37,8 @@ from shoal.geometry.tree.space import TreeSpace
 
 BLOCK = 32
 BLOCK_PAIRS = BLOCK * BLOCK
-_HALF = BLOCK // 2
+# Four points' sums for this many lanes fill the registers.
+_LANES = BLOCK if HAS_WIDE_REGISTERS else BLOCK // 2
 # Of two blocks, in the first cache.
 _CACHED_COLUMNS = 48
 
@@ -122,15 +124,15 @@ def _add_columns(
     cells: Floats, own: int, other: int, count: int, goes_on: bool, takes_root: bool, square: Floats
 ) -> None:
     # Four points share each load, which keeps the arithmetic busy when the columns are many.
-    for half in range(0, BLOCK, _HALF):
+    for part in range(0, BLOCK, _LANES):
         for line in range(0, BLOCK, 4):
-            to = line * BLOCK + half
-            a = b = c = d = simd.full(0, cells, _HALF)
+            to = line * BLOCK + part
+            a = b = c = d = simd.full(0, cells, _LANES)
             if goes_on:
                 a, b = simd.load(square, to, a), simd.load(square, to + BLOCK, a)
                 c, d = simd.load(square, to + 2 * BLOCK, a), simd.load(square, to + 3 * BLOCK, a)
             for step in range(0, count * BLOCK, BLOCK):
-                values, at = simd.load(cells, other + half + step, _HALF), own + line + step
+                values, at = simd.load(cells, other + part + step, _LANES), own + line + step
                 a = _add_square(a, values - peek(cells, at))
                 b = _add_square(b, values - peek(cells, at + 1))
                 c = _add_square(c, values - peek(cells, at + 2))

@@ -14,13 +14,9 @@ from shoal.engine import simd
 from shoal.engine.kernel import helper, inline
 from shoal.engine.scalar import lowest_bit, peek, scratch
 from shoal.geometry.formulas import (
-    HAMMING,
     SQUARED_EUCLIDEAN,
-    Formula,
     Rows,
-    cell,
     distance,
-    finish,
     fold,
     width,
 )
@@ -142,7 +138,7 @@ def _between(
         share, other_member = forest.weights[member] / forest.masses[one], other
         subtotal = 0.0
         while other_member >= 0 and total < limit:
-            gap = _between_rows(gauge.formula, rows, member, other_member)
+            gap = distance(gauge.formula, rows, member, rows, other_member)
             if forest.method == COMPLETE:
                 total = max(total, gap)
             else:
@@ -152,14 +148,3 @@ def _between(
         total += share * subtotal / forest.masses[other]
         member = following[member]
     return total, pairs
-
-
-@inline
-def _between_rows(formula: Formula, rows: Rows, one: int, other: int) -> float:
-    """A call to `distance` costs several times what a few columns do."""
-    if formula.code > HAMMING:
-        return distance(formula, rows, one, rows, other)
-    total = 0.0
-    for column in range(width(rows)):
-        total = fold(formula.code, total, cell(rows, one, column) - cell(rows, other, column))
-    return finish(formula.code, total, width(rows))

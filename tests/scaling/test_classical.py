@@ -80,7 +80,7 @@ def test_an_axis_with_a_negative_eigenvalue_is_zero():
 
 @pytest.mark.parametrize("size", [40, 150])
 def test_the_sample_of_wide_rows_holds_their_distances(size):
-    X = cloud(size, 2) @ np.linalg.qr(cloud(1000, 2, seed=1))[0].T + 100
+    X = cloud(size, 2) @ np.linalg.qr(cloud(4001, 2, seed=1))[0].T + 100
     X[1] = X[0]
     sample = fit_classical_mds(X).sample
     assert len(sample.given) == (780 if size == 40 else 75 * 75)

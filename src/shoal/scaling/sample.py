@@ -6,16 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shoal.engine.arrays import Floats, Indexes, frozen
+from shoal.engine.arrays import Floats, Indexes, Reals, frozen
+from shoal.engine.blas import serial_blas
+from shoal.engine.pool import parallel
+from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_points
 from shoal.geometry.formulas import EUCLIDEAN, Formula, distance_tile
-from shoal.geometry.magnitude import scale_of
+from shoal.geometry.metric import Metric
 from shoal.geometry.tree.space import TreeSpace
 from shoal.scaling.source import Source
 
 _MOST_ROWS = 100
-# From this many columns on, and within these scales, distances come from matrix products.
-_WIDE, _SCALES = 1000, (1e-100, 1e100)
+# From this many columns on, and in this range of squares, distances come from matrix products.
+_WIDE, _SQUARES = 2000, (1e-200, 1e200)
 _DRAWS = np.random.default_rng(0).random(2 * _MOST_ROWS)
 
 
@@ -66,17 +69,28 @@ def sample_pairs(source: Source, embedding: Floats) -> PairSample:
 
 def _distances(source: Source, rows: Indexes, columns: Indexes) -> Floats:
     space = source.space
-    if (
-        isinstance(space, TreeSpace)
-        and space.rows.shape[1] >= _WIDE
-        and space.metric.name == "euclidean"
-    ):
-        from shoal.centers.medoids.tiles import Tiles
-
-        some = np.array(list(dict.fromkeys([*rows, *columns])))
-        points, places = frozen(space.rows[some]), np.arange(len(some))
-        if _SCALES[0] < scale_of(points) < _SCALES[1]:
-            tiles = Tiles(TreeSpace(points, space.metric, space.formula), places)
-            with tiles.in_use():
-                return tiles.block(places[: len(rows)], places[-len(columns) :])[:, : len(columns)]
+    if isinstance(space, TreeSpace) and space.rows.shape[1] >= _WIDE and space.metric == Metric():
+        squares = _squares_by_products(space.rows, rows, columns)
+        if _SQUARES[0] < squares.max() < _SQUARES[1]:
+            return np.sqrt(squares)
     return source.tile(rows, columns)
+
+
+def _squares_by_products(points: Reals, rows: Indexes, columns: Indexes) -> Floats:
+    """Summed over runs of the coordinates, which fit in the cache and which threads share."""
+    from shoal.centers.medoids.tiles import Tiles
+
+    some = np.array(list(dict.fromkeys([*rows, *columns])))
+    runs, places = np.array_split(points, points.shape[1] // _WIDE, axis=1), np.arange(len(some))
+    parts = np.empty((len(runs), len(rows), len(columns)))
+
+    def measure(first: int, last: int) -> None:
+        for at in range(first, last):
+            with np.errstate(over="ignore", invalid="ignore"):
+                tiles = Tiles(make_space(runs[at][some], "sqeuclidean"), places)
+                block = tiles.block(places[: len(rows)], places[-len(columns) :])
+            parts[at] = block[:, : len(columns)]
+
+    with serial_blas(), np.errstate(over="ignore"):
+        parallel(measure, len(runs))
+        return np.asarray(parts.sum(axis=0))

@@ -29,7 +29,7 @@ def test_equals_r(matrix):
 @pytest.mark.twin
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "hamming", "precomputed"])
 @pytest.mark.parametrize(
-    ("size", "width", "count"), [(5, 3, 2), (101, 4, 1), (300, 150, 3), (150, 500, 2), (800, 6, 2)]
+    ("size", "width", "count"), [(5, 3, 2), (129, 4, 1), (300, 150, 3), (150, 500, 2), (800, 6, 2)]
 )
 def test_matches_the_definition(metric, size, width, count):
     X = np.random.default_rng(size).integers(3, size=(size, width))
@@ -97,7 +97,7 @@ def test_offsets_and_units():
 
 
 @pytest.mark.twin
-@pytest.mark.parametrize("shape", [(1001, 17), (700, 301), (400, 601), (37, 1001)])
+@pytest.mark.parametrize("shape", [(1001, 17), (500, 141), (700, 301), (400, 601), (37, 1001)])
 @pytest.mark.parametrize("decay", [0.5, 0.99, 1])
 @pytest.mark.parametrize(("dtype", "unit"), [(np.float32, 1), (float, 1e-200), (float, 1e120)])
 def test_points_are_mapped_to_their_principal_components(shape, decay, dtype, unit):

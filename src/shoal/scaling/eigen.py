@@ -16,7 +16,7 @@ from shoal.engine.memory import require_memory
 # Residuals, as shares of the largest eigenvalue. An eigenvalue's error is about their square.
 _LEADING_RESIDUAL = 1e-10
 _LOWEST_RESIDUAL = 1e-3
-_ALWAYS_DENSE = 100
+_ALWAYS_DENSE = 128
 _WHOLE_ROWS = 300
 _DENSE_ROWS_PER_VECTOR = 50
 

@@ -51,13 +51,19 @@ def scale_columns(points: Reals, count: int) -> Solution:
     shift = moments.gaps / size
     if is_wide:
         spectrum = _wide_spectrum(points, origin, shift, count)
-    elif is_whole:
+    elif is_whole or (with_products and _is_flat(moments.squares / width, moments.products)):
         spectrum = dense_spectrum(moments.products - shift[:, None] * moments.gaps, count)
     else:
         spectrum = leading_spectrum(_Scatter(points, origin, moments), width, count)
     projection = Projection(origin + shift, spectrum.vectors.T.copy(), unit, of_distances=False)
     trace = moments.squares - float(shift @ moments.gaps)
     return Solution(projection, spectrum._replace(lowest=0.0), trace)
+
+
+def _is_flat(mean: float, images: Floats) -> bool:
+    """Whether Lanczos would be slow, from the mean eigenvalue and from the images of unit vectors,
+    which tell the eigenvalues' mean square."""
+    return bool(mean**2 >= _FLAT * np.vdot(images, images) / len(images))
 
 
 class _Scatter:
@@ -79,9 +85,9 @@ class _Scatter:
         products -= (vectors @ gaps / self._size)[:, None] * gaps
         self._passes_left -= (len(vectors) + 1) // 2
         if self._is_first:
-            # The first vectors are random, so their images estimate the eigenvalues' mean square.
+            # The first vectors are random.
             mean = (squares - gaps @ gaps / self._size) / len(gaps)
-            self._passes_left *= mean**2 < _FLAT * np.vdot(products, products) / len(vectors)
+            self._passes_left *= not _is_flat(mean, products)
             self._is_first = False
         return products
 

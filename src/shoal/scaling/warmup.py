@@ -8,7 +8,7 @@ from shoal.scaling.mds import fit_mds
 
 
 def exercise() -> None:
-    points = np.random.default_rng(0).normal(size=(120, 3))
+    points = np.random.default_rng(0).normal(size=(130, 3))
     fit_classical_mds(points, metric="manhattan")
     fit_classical_mds(np.eye(300) * np.arange(300) ** 4)
     fit_mds(points, n_init=2).transform(points)

@@ -106,7 +106,7 @@ PCA = {
 }
 ARPACK = "scikit-learn's PCA, arpack"
 CLASSICAL = Row(
-    "Classical MDS", inputs.blobs, 2500, 10, 2, classical, SCIKIT | PCA, same_axes, as_points
+    "Classical MDS", inputs.blobs, 2500, 10, 10, classical, SCIKIT | PCA, same_axes, as_points
 )
 SCIKIT_ORDINAL = {"scikit-learn": scikit_ordinal}
 ROWS = [

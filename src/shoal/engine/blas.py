@@ -11,16 +11,18 @@ from threadpoolctl import ThreadpoolController
 
 _lock = threading.Lock()
 _limits = ExitStack()
-_holders = 0
+_holders, _holds_scipy = 0, False
 
 
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """The limit is process-wide, so it lasts until the last of any concurrent callers leaves."""
-    global _holders
+    global _holders, _holds_scipy
     with _lock:
-        if not _holders:
-            _limits.enter_context(_controller("scipy.linalg" in sys.modules).limit(limits=1))
+        # SciPy may have been imported since an earlier caller came.
+        if not _holders or _holds_scipy != ("scipy.linalg" in sys.modules):
+            _holds_scipy = "scipy.linalg" in sys.modules
+            _limits.enter_context(_controller(_holds_scipy).limit(limits=1))
         _holders += 1
     try:
         yield

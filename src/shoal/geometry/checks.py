@@ -14,7 +14,7 @@ from shoal.geometry.magnitude import largest_size
 
 # Kernels store row numbers in 32 bits.
 MOST_ROWS = 2**31 - 256
-_PLAIN_TYPES = (np.dtypes.Float64DType, np.dtypes.Int64DType)
+_PLAIN_TYPES = (np.dtypes.Float64DType, np.dtypes.Float32DType, np.dtypes.Int64DType)
 
 
 def is_sparse(X: object) -> bool:

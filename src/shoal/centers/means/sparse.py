@@ -17,13 +17,14 @@ from shoal.engine.arrays import Floats, Indexes, Integers, aligned_empty, frozen
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import count_bits, peek, scratch
+from shoal.geometry.distinct_cells import has_distinct_cells
 
 _CANCELED = 1e-4  # A cost below this share of the center's cost at zero has lost digits
 _TIED = 1e-11
 _SAFE = 1 + 1e-8
 # With no more columns than this, summing again is cheap enough to settle every near tie.
 _FEW_COLUMNS = 256
-_CHEAP_COLUMNS, _WINDOW = 2**17, 4096
+_WINDOW = 4096
 
 
 class Stored(NamedTuple):
@@ -139,13 +140,6 @@ class _SparseAssignment(Assignment):
         super().renumber(sources, n_before)
         self._table = None
         self._leads.fill(0)
-
-
-def has_distinct_cells(rows: Any) -> bool:
-    """Whether CSR rows are known to repeat no column. Finding out is far quicker than sorting."""
-    from shoal.geometry.strips.given import _has_distinct_cells
-
-    return bool(rows.shape[1] < _CHEAP_COLUMNS + 16 * rows.nnz) and _has_distinct_cells(rows)
 
 
 def _enter(centers: Floats, table: _Table) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from shoal.centers.means.cells import grain
-from shoal.centers.means.sparse import has_distinct_cells
 from shoal.engine.arrays import Flags, Floats, Indexes
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.geometry.backings import make_space
 from shoal.geometry.checks import as_sparse_points, is_sparse
+from shoal.geometry.distinct_cells import has_distinct_cells
 from shoal.geometry.formulas import CHEBYSHEV, HAMMING, JACCARD, MINKOWSKI
 from shoal.geometry.reference import Reference
 from shoal.geometry.sparse import sparse_rows_of

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from shoal.engine.arrays import Flags, Floats, Indexes, Integers, frozen
+from shoal.engine.arrays import Flags, Floats, Indexes, frozen
 from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.geometry.checks import (
@@ -21,6 +21,7 @@ from shoal.geometry.checks import (
     is_sparse,
     stored_cell,
 )
+from shoal.geometry.distinct_cells import has_distinct_cells
 from shoal.geometry.heap import Neighbors
 from shoal.geometry.metric import Metric
 from shoal.geometry.strips.scan import Strip, dense_strip
@@ -81,25 +82,10 @@ def _query_source(X: Any, size: int) -> Source:
 
 def _as_distances(X: Any) -> Any:
     if is_sparse(X):
-        return as_sparse_points(X, may_stay=_has_distinct_cells)
+        # Graphs of neighbors come sorted by distance, which is the best order to search them in.
+        return as_sparse_points(X, may_stay=has_distinct_cells)
     is_plain = isinstance(X, np.ndarray) and not np.ma.isMaskedArray(X) and X.dtype.kind in "biuf"
     return np.asarray(X) if is_plain and X.ndim == 2 else as_numbers(X)
-
-
-def _has_distinct_cells(graph: Any) -> bool:
-    """Graphs of neighbors come sorted by distance, which is the best order to search them in."""
-    starts, columns = frozen(graph.indptr, np.intp), frozen(graph.indices, np.int32)
-    return not _repeats_a_cell(starts, columns, np.full(graph.shape[1], -1, np.int32))
-
-
-@kernel
-def _repeats_a_cell(starts: Indexes, columns: Integers, last_rows: Integers) -> bool:
-    for row in range(len(starts) - 1):
-        for column in columns[starts[row] : starts[row + 1]]:
-            if last_rows[column] == row:
-                return True
-            last_rows[column] = row
-    return False
 
 
 def _source_of(matrix: Any, is_square: bool) -> Source:

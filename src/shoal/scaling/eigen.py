@@ -17,7 +17,7 @@ from shoal.engine.memory import require_memory
 _LEADING_RESIDUAL = 1e-10
 _LOWEST_RESIDUAL = 1e-3
 _ALWAYS_DENSE = 128
-_WHOLE_ROWS = 300
+_WHOLE_ROWS = 100
 _DENSE_ROWS_PER_VECTOR = 50
 
 

@@ -23,7 +23,8 @@ from shoal.scaling.projection import Projection, Solution
 
 # Up to the first width, the matrix of products is always quicker than passes over the rows.
 # Beyond the second, it is never made for that.
-_NARROW_SCATTER, _WIDEST_SCATTER = 256, 2048
+_NARROW_SCATTER, _WIDEST_SCATTER = 320, 2048
+_FEW_ROWS = 512  # So is the matrix of the rows' own products, up to here
 _COLUMNS_PER_PASS = 20  # The matrix costs as much as one pass for each so many columns
 _PART_COLUMNS, _MOST_PARTS = 1000, 16
 _FLAT = 0.25  # A spectrum is flat if about this share of the axes are alike in size
@@ -38,7 +39,7 @@ def scale_columns(points: Reals, count: int) -> Solution:
     (size, width), unit = points.shape, 1.0
     if is_whole := is_small(width, count):
         require_room_to_decompose(width, count, 4)
-    is_wide = count <= size < min(width, _NARROW_SCATTER)
+    is_wide = count <= size <= min(width, _FEW_ROWS)
     with_products = not is_wide and (is_whole or width <= _NARROW_SCATTER)
     points, origin = frozen(points), typical_row(points)
     moments = Centered(points, origin).moments(with_products)
@@ -51,13 +52,19 @@ def scale_columns(points: Reals, count: int) -> Solution:
     shift = moments.gaps / size
     if is_wide:
         spectrum = _wide_spectrum(points, origin, shift, count)
-    elif is_whole or (with_products and _is_flat(moments.squares / width, moments.products)):
-        spectrum = dense_spectrum(moments.products - shift[:, None] * moments.gaps, count)
+    elif with_products:
+        spectrum = _spectrum_of(moments.products - shift[:, None] * moments.gaps, count)
     else:
         spectrum = leading_spectrum(_Scatter(points, origin, moments), width, count)
     projection = Projection(origin + shift, spectrum.vectors.T.copy(), unit, of_distances=False)
     trace = moments.squares - float(shift @ moments.gaps)
     return Solution(projection, spectrum._replace(lowest=0.0), trace)
+
+
+def _spectrum_of(matrix: Floats, count: int) -> Spectrum:
+    if is_small(len(matrix), count) or _is_flat(matrix.trace() / len(matrix), matrix):
+        return dense_spectrum(matrix, count)
+    return leading_spectrum(lambda vectors: vectors @ matrix, len(matrix), count)
 
 
 def _is_flat(mean: float, images: Floats) -> bool:
@@ -105,7 +112,7 @@ def _wide_spectrum(points: Reals, origin: Floats, shift: Floats, count: int) -> 
             parts[at] = part @ part.T
 
     parallel(multiply, len(parts), stage="finding axes")
-    return _turned(dense_spectrum(parts.sum(axis=0), count), lambda vectors: vectors @ rows)
+    return _turned(_spectrum_of(parts.sum(axis=0), count), lambda vectors: vectors @ rows)
 
 
 def _turned(spectrum: Spectrum, times_rows: Callable[[Floats], Floats]) -> Spectrum:

@@ -21,6 +21,8 @@ _JUDGES_PER_PROPOSER = 10
 _SCAN_ERROR = 1e-6
 # Annealing's sweeps cost little, and gain most, where clusters are many and small.
 _ANNEALING_WORK, _MANY_MEDOIDS = 2e10, 100
+# A short annealing cannot carry one of a few medoids far, but a random start is quickly tried.
+_FEW_MEDOIDS = 6
 _FEWEST_SWEEPS, _MOST_SWEEPS, _SWEEPS_PER_COOLING = 2, 240, 60
 
 
@@ -91,6 +93,8 @@ class Search:
         block.descend()
         sweeps = int(_ANNEALING_WORK * min(k, _MANY_MEDOIDS) / n**4)
         sweeps = min(_MOST_SWEEPS, max(_FEWEST_SWEEPS, sweeps))
+        if self._refine and k <= _FEW_MEDOIDS and sweeps < _SWEEPS_PER_COOLING // 4:
+            block.restart(self._rng.choice(n, k, replace=False))
         for done in range(0, sweeps if self._refine else 0, _SWEEPS_PER_COOLING):
             block.anneal(min(_SWEEPS_PER_COOLING, sweeps - done), self._rng)
         return block.medoids

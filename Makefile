@@ -42,7 +42,10 @@ wheel: .venv/with-dev
 docs: .venv/with-dev
 	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs build/site
 
+# Commands are timed with the bytecode that an install has, and slow rows only once.
 bench: .venv/with-bench
+	$(BIN)/python -m compileall -q src
+	$(BIN)/shoal compile
 	$(BIN)/python -m benchmarks $(ROWS)
 
 .venv/with-%: pyproject.toml

@@ -54,6 +54,9 @@ def plain(metric, k, X):
         from scipy.spatial.distance import cdist
 
         X = cdist(X, X)
+    if metric == "braycurtis":
+        # It is meant for amounts, and scikit-learn has two readings of negative ones.
+        X = np.abs(X)
     if metric == "mahalanobis":
         return X, k, {"metric": metric, "metric_params": {"VI": np.linalg.inv(np.cov(X.T))}}
     return X, k, {"metric": metric} | ({"p": 3} if metric == "minkowski" else {})

@@ -185,8 +185,9 @@ def _name_axis(
                 text += ": " + ", ".join(str(names[line]) for line in leaders[cluster])
             texts.append(literal(text, 36))
         ticks.set_label_text(f"{noun} cluster ({noun}s){f': largest {noun}s' if names else ''}")
-    ticks.set_ticks(places, texts, fontsize=8)
-    ticks.set_tick_params(length=0)
+    # Before the ticks exist, or each would be styled twice.
+    ticks.set_tick_params(length=0, labelsize=8)
+    ticks.set_ticks(places, texts)
     if axis and sum(map(len, texts)) > 60:
         is_crowded = len(texts) > 24 or np.diff(places, append=np.inf).min() < size / 30
         for label in ticks.get_ticklabels():

@@ -7,6 +7,7 @@ import numpy as np
 from shoal.centers.means.cells import OCTET, fetch_cell, grain, octet, padded, streamed_octet
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Reals, aligned_empty
+from shoal.engine.fours import add_scaled
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import peek, scratch
@@ -116,7 +117,7 @@ def _add_moments(
                             peek(chunk, factors + at + 2),
                             peek(chunk, factors + at + 3),
                         )
-                        sums = _add_products(sums, band, simd.load(chunk, panel + at, _PANEL))
+                        sums = add_scaled(sums, band, simd.load(chunk, panel + at, _PANEL))
                     for line in range(_BAND):
                         add_to(part, (other + line) * span + column, sums[line])
 
@@ -139,16 +140,6 @@ def _band(data: Rows, top: int, stop: int, center: Floats, column: int) -> Any:
 
 
 @inline
-def _add_products(sums: Any, band: Any, factors: Any) -> Any:
-    return (
-        simd.multiply_add(band[0], factors, sums[0]),
-        simd.multiply_add(band[1], factors, sums[1]),
-        simd.multiply_add(band[2], factors, sums[2]),
-        simd.multiply_add(band[3], factors, sums[3]),
-    )
-
-
-@inline
 def _dot(data: Rows, top: int, stop: int, center: Floats, pair: Floats, dots: Floats) -> None:
     """Write a band's products with one vector, and then those with the other."""
     zero = simd.full(0, np.float64, OCTET)
@@ -157,8 +148,8 @@ def _dot(data: Rows, top: int, stop: int, center: Floats, pair: Floats, dots: Fl
         for line in range(_BAND):
             fetch_cell(data, top + _BAND + line, column)
         band = _band(data, top, stop, center, column)
-        one = _add_products(one, band, simd.load(pair, column, OCTET))
-        other = _add_products(other, band, simd.load(pair, len(center) + column, OCTET))
+        one = add_scaled(one, band, simd.load(pair, column, OCTET))
+        other = add_scaled(other, band, simd.load(pair, len(center) + column, OCTET))
     for line in range(_BAND):
         dots[line] = simd.total(one[line]) if top + line < stop else 0.0
         dots[_BAND + line] = simd.total(other[line]) if top + line < stop else 0.0

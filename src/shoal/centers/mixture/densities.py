@@ -44,6 +44,33 @@ def padded(n_columns: int) -> int:
 
 
 @kernel
+def lay_out(weights: Floats, means: Floats, factors: Floats, gaussians: Gaussians) -> None:
+    """Fill zeroed `gaussians`. `factors` are lower triangles, of which TIED has one. Under DIAGONAL
+    they are single lines, with a scale for each column or one for all."""
+    form, n_columns, heaviest = gaussians.form, means.shape[1], 0
+    for component, weight in enumerate(weights):
+        heaviest = component if weight > weights[heaviest] else heaviest
+    for component, mean in enumerate(means):
+        own, logs = factors[min(component, len(factors) - 1)], 0.0
+        gaussians.scales[component] = form != DIAGONAL
+        for row in range(n_columns):
+            scale = own[0, min(row, own.shape[1] - 1)] if form == DIAGONAL else own[row, row]
+            logs, place = logs + math.log(scale), mean[row]
+            if form == DIAGONAL:
+                gaussians.scales[component, row] = scale
+            elif component < len(factors):
+                for column in range(n_columns):
+                    gaussians.whiteners[component, row, column] = own[row, column]
+            if form == TIED:
+                gaussians.origin[row], place = means[heaviest, row], 0.0
+                for column in range(n_columns):
+                    place += (mean[column] - means[heaviest, column]) * own[row, column]
+            gaussians.means[component, row] = place
+        logs -= n_columns / 2 * math.log(2 * math.pi)
+        gaussians.heights[component] = math.log(weights[component]) + logs
+
+
+@kernel
 def score_strips(
     first: int,
     last: int,

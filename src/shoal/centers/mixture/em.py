@@ -12,14 +12,13 @@ import numpy as np
 from shoal.centers.mixture.densities import DIAGONAL, Gaussians, padded
 from shoal.centers.mixture.factors import precision_factors
 from shoal.centers.mixture.model import GRAIN_WORK, Mixture, with_padding
+from shoal.centers.mixture.moments import take_moments
 from shoal.centers.mixture.sums import TILE, Sums, Sweep, add_rows, space_needed
 from shoal.engine.arrays import Floats, Indexes, Integers, Reals, aligned_empty
 from shoal.engine.pool import parallel
 from shoal.engine.progress import report
 from shoal.geometry.formulas import as_rows
 
-# Added to every count, as in scikit-learn, so that a component without points stays defined.
-_DUST = 10 * np.finfo(float).eps
 # A variance may be the difference of terms up to this many times its size. Beyond, sum again.
 _MOST_CANCELLATION = 1e4
 _MOST_SLOTS, _SLOT_CELLS, _MOST_BLOCK_WORK = 64, 2**22, 2**31
@@ -60,7 +59,7 @@ class Fitter:
         for done in range(max_iter):
             report("fitting the mixture", done, max_iter)
             mixture = self._mixture_of(self._moments(mixture.gaussians, mixture.means))
-            bounds.append(float((self._log_densities * self.weights).mean()))
+            bounds.append(float((self._log_densities * self.weights).sum()) / len(self.weights))
             if abs(bounds[-1] - bound) < tol:
                 return Run(mixture, bounds, True)
             bound = bounds[-1]
@@ -114,12 +113,16 @@ class Fitter:
         total, gaps = self.whole.spreads, means - self.whole.means
         within = total - np.einsum("ci,cj->ij", gaps * (counts / counts.sum())[:, None], gaps)
         within = (within + within.swapaxes(1, 2)) / 2
-        variances = within[0].diagonal() + self.reg_covar
-        # The rounding of the means themselves is an error in the gaps.
-        terms = total[0].diagonal() + np.abs(self.whole.means[0]) * np.sqrt(total[0].diagonal())
-        if (terms <= _MOST_CANCELLATION * variances).all():
+        if (within[0].diagonal() >= self._least_trusted_variances).all():
             return Moments(counts, means, within)
         return self._settled(gaussians, means, True)
+
+    @cached_property
+    def _least_trusted_variances(self) -> Floats:
+        # The rounding of the means themselves is an error in the gaps.
+        variances = self.whole.spreads[0].diagonal()
+        terms: Floats = variances + np.abs(self.whole.means[0]) * np.sqrt(variances)
+        return terms / _MOST_CANCELLATION - self.reg_covar
 
     def _settled(self, gaussians: Gaussians, pivots: Floats, with_products: bool) -> Moments:
         moments, is_precise = self._sweep(gaussians, pivots, with_products)
@@ -129,18 +132,15 @@ class Fitter:
         self, gaussians: Gaussians, pivots: Floats, with_products: bool
     ) -> tuple[Moments, bool]:
         """The moments, and whether the pivots were near enough to the means to trust them."""
-        d, sums = pivots.shape[1], self._sum(gaussians, with_padding(pivots), with_products)
-        if not sums.squares.max() < math.inf:
+        (k, d), padded_pivots = pivots.shape, with_padding(pivots)
+        shape = (k, d, d) if with_products else (k, d, 1)
+        counts, means, spreads = np.empty(k), np.empty((k, d)), np.empty(shape)
+        sums = self._sum(gaussians, padded_pivots, with_products)
+        cancellation = take_moments(*sums, padded_pivots, self.reg_covar, counts, means, spreads)
+        if math.isnan(cancellation):
             raise ValueError("The squared distances in X overflow: scale the columns down")
-        counts = sums.counts + _DUST
-        shifts, squares = (part[:, :d] / counts[:, None] for part in (sums.gaps, sums.squares))
-        spreads = np.maximum(squares - shifts * shifts, 0)
-        is_precise = bool((squares <= _MOST_CANCELLATION * (spreads + self.reg_covar)).all())
-        if with_products:
-            spreads = sums.products[:, :d, :d] / counts[:, None, None]
-            spreads -= shifts[:, :, None] * shifts[:, None, :]
-            spreads = np.where(np.tri(d, dtype=bool), spreads, spreads.swapaxes(1, 2))
-        return Moments(counts, pivots + shifts, spreads), is_precise
+        moments = Moments(counts, means, spreads if with_products else spreads[..., 0])
+        return moments, cancellation <= _MOST_CANCELLATION
 
     def _sum(self, gaussians: Gaussians, pivots: Floats, with_products: bool) -> Sums:
         """Blocks and slots depend on the sizes alone, so threads change no bit."""
@@ -153,8 +153,8 @@ class Fitter:
         fewest = max(2 * GRAIN_WORK // tile_work, min(side // 4, -(-n_tiles // 2)), 1)
         block = TILE * min(max(fewest, -(-n_tiles // n_slots)), _MOST_BLOCK_WORK // tile_work + 1)
         n_slots = min(n_slots, -(-n // block))
-        shapes = (k,), (k, d), (k, d), (k, side, side)
-        sums = Sums(*(np.zeros((n_slots, *shape)) for shape in shapes))
+        gaps, squares = np.zeros((2, n_slots, k, d))
+        sums = Sums(np.zeros((n_slots, k)), gaps, squares, np.zeros((n_slots, k, side, side)))
         sweep = Sweep(as_rows(self.points), self.weights, pivots, self._labels, self._log_densities)
 
         def task(first: int, last: int, rows: Indexes) -> None:
@@ -164,8 +164,7 @@ class Fitter:
 
         for start in range(0, n, n_slots * block):
             parallel(task, n_slots, self._order[start:], grain=1 if n * tile_work > 2**31 else 4)
-        with np.errstate(over="ignore", invalid="ignore"):
-            return Sums(*(part.sum(axis=0) for part in sums))
+        return sums
 
 
 def _of_mean_one(weights: Floats) -> Floats:

@@ -9,7 +9,7 @@ import numpy as np
 
 from shoal.centers.mixture import densities
 from shoal.centers.mixture.densities import LANES, Gaussians, padded
-from shoal.engine.arrays import Floats, Indexes, Reals, aligned_empty
+from shoal.engine.arrays import Floats, Indexes, Reals, aligned_empty, frozen
 from shoal.engine.blas import serial_blas
 from shoal.engine.memory import require_memory
 from shoal.engine.pool import parallel
@@ -20,6 +20,7 @@ from shoal.geometry.formulas import as_rows
 COVARIANCE_TYPES = ("full", "tied", "diag", "spherical")
 # A share under exp(-72) = 5e-32 changes no sum. Shares that users see go on to 1e-307.
 _NEGLIGIBLE, _UNDERFLOW = 72.0, 708.0
+_FORMS = {"full": densities.FULL, "tied": densities.TIED}
 # Multiplications that take about 0.1 ms.
 GRAIN_WORK = 2**21
 
@@ -128,24 +129,24 @@ class Mixture:
     @cached_property
     def gaussians(self) -> Gaussians:
         (k, d), factors = self.means.shape, self.precisions_cholesky
-        form = {"full": densities.FULL, "tied": densities.TIED}.get(self.covariance_type)
-        means, scales, origin = with_padding(self.means), np.zeros((k, padded(d))), np.empty(0)
+        form = _FORMS.get(self.covariance_type, densities.DIAGONAL)
+        side, span = padded(d) * self.has_matrices, padded(d)
         if self.has_matrices:
-            factors = factors.reshape(-1, d, d)
-            whiteners = np.zeros((len(factors), padded(d), padded(d)))
-            whiteners[:, :d, :d] = factors.swapaxes(1, 2)
-            diagonals, scales[:] = factors.diagonal(axis1=1, axis2=2), 1
+            factors = factors.reshape(-1, d, d).swapaxes(1, 2)
         else:
-            whiteners, scales[:, :d] = np.empty((0, 0, 0)), factors.reshape(k, -1)
-            diagonals = scales[:, :d]
-        if form == densities.TIED:
-            origin = means[self.weights.argmax()]
-            means = np.einsum("cj,ij->ci", means - origin, whiteners[0], order="C")
-        with np.errstate(divide="ignore"):
-            heights = np.log(self.weights) + np.log(diagonals).sum(axis=1)
-        heights -= d / 2 * math.log(2 * math.pi)
-        form = densities.DIAGONAL if form is None else form
-        return Gaussians(form, heights, means, scales, whiteners, origin, _NEGLIGIBLE)
+            factors = factors.reshape(k, 1, -1)
+        gaussians = Gaussians(
+            form,
+            np.empty(k),
+            np.zeros((k, span)),
+            np.zeros((k, span)),
+            np.zeros((len(factors) * self.has_matrices, side, side)),
+            np.zeros(span * (form == densities.TIED)),
+            _NEGLIGIBLE,
+        )
+        weights, means = frozen(self.weights, np.float64), frozen(self.means, np.float64)
+        densities.lay_out(weights, means, frozen(factors, np.float64), gaussians)
+        return gaussians
 
     def _checked(self, X: Any) -> Reals:
         points: Reals = as_queries(as_numbers(X), self.means.shape[1])

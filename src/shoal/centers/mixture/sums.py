@@ -10,6 +10,7 @@ from shoal.centers.means.cells import OCTET, fetch_cell
 from shoal.centers.mixture.densities import GROUP, LANES, Gaussians, read_strip, share_out
 from shoal.engine import simd
 from shoal.engine.arrays import Floats, Indexes
+from shoal.engine.fours import add_scaled
 from shoal.engine.kernel import helper, inline, kernel
 from shoal.engine.scalar import count_bits, lowest_bit, peek, without_lowest
 from shoal.geometry.formulas import Rows, width
@@ -136,8 +137,8 @@ def _add_products(left: Floats, right: Floats, n_strips: int, products: Floats) 
                 start = (half >> 1) * GROUP * LANES + (half & 1) * _HALF
                 factors = _load_group(left, start + row * TILE)
                 group = _load_group(right, start + column * TILE)
-                a, b = _add_scaled(a, group, factors[0]), _add_scaled(b, group, factors[1])
-                c, d = _add_scaled(c, group, factors[2]), _add_scaled(d, group, factors[3])
+                a, b = add_scaled(a, group, factors[0]), add_scaled(b, group, factors[1])
+                c, d = add_scaled(c, group, factors[2]), add_scaled(d, group, factors[3])
             _add_totals(products, row, column, a)
             _add_totals(products, row + 1, column, b)
             _add_totals(products, row + 2, column, c)
@@ -151,16 +152,6 @@ def _load_group(values: Floats, at: int) -> Any:
         simd.load(values, at + LANES, _HALF),
         simd.load(values, at + 2 * LANES, _HALF),
         simd.load(values, at + 3 * LANES, _HALF),
-    )
-
-
-@inline
-def _add_scaled(sums: Any, group: Any, factor: Any) -> Any:
-    return (
-        simd.multiply_add(group[0], factor, sums[0]),
-        simd.multiply_add(group[1], factor, sums[1]),
-        simd.multiply_add(group[2], factor, sums[2]),
-        simd.multiply_add(group[3], factor, sums[3]),
     )
 
 

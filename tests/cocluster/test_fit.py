@@ -339,7 +339,7 @@ def test_a_few_long_columns_are_clustered_as_well_as_by_kmeans():
 @pytest.mark.parametrize("shape", [(6000, 60), (60, 6000)])
 def test_a_sample_of_a_long_axis_finds_a_rare_cluster_as_often_as_all_of_it(shape):
     found = {"auto": 0, "independent": 0}
-    for seed in range(40):
+    for seed in range(200):
         rng, shares = np.random.default_rng(seed), [0.6, 0.3, 0.097, 0.003]
         rows, columns = (rng.choice(4, n, p=shares if n > 60 else None) for n in shape)
         A = 3 * rng.normal(size=(4, 4))[rows][:, columns] + rng.normal(size=shape)
@@ -347,7 +347,7 @@ def test_a_sample_of_a_long_axis_finds_a_rare_cluster_as_often_as_all_of_it(shap
         for init in found:
             found[init] += fit(A, 4, 4, init=init, random_state=seed).cost <= least
     assert fit(A, 4, 4).init == "joint"
-    assert found["auto"] >= found["independent"] > 20
+    assert found["auto"] >= found["independent"] > 100
 
 
 def test_a_line_that_the_sample_lacks_still_gets_its_cluster():

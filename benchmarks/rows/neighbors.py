@@ -99,6 +99,10 @@ def hdbscan(library, X, k, settings):
     return model._single_linkage_tree_["value"]
 
 
+def hdbscan_by_all_pairs(X, k, settings):
+    return hdbscan("sklearn.cluster", X, k, settings | {"algorithm": "brute"})
+
+
 def hdbscan_rs(X, k, settings):
     model = estimator("hdbscan_rs", "HDBSCAN")(max(k, 5), min_samples=k, **settings)
     model.fit_predict(np.ascontiguousarray(X, float))
@@ -172,6 +176,10 @@ def rows(data, n, d, metric, k, kind):
         and not is_sparse
         and hdbscan_rs,
     }
+    if metric == "braycurtis":
+        # It breaks the triangle inequality, so a ball tree misses some neighbors.
+        peers["scikit-learn"] = partial(unchecked, hdbscan, "sklearn.cluster")
+        peers["scikit-learn, all pairs"] = hdbscan_by_all_pairs
     yield row("HDBSCAN", partial(hdbscan, "shoal"), peers, same_heights)
     peers = {
         "scikit-learn": partial(lof, "sklearn.neighbors"),

@@ -12,6 +12,7 @@ from shoal.centers.means.cells import padded
 from shoal.cocluster.lines import Lines, Partition
 from shoal.cocluster.matrix import Matrix
 from shoal.cocluster.single_moves import (
+    FEW_LANES,
     LANES,
     SIZE,
     SQUARE,
@@ -22,6 +23,7 @@ from shoal.cocluster.single_moves import (
     sweep,
 )
 from shoal.engine.arrays import Floats, Indexes, aligned_empty
+from shoal.engine.pool import parallel
 from shoal.engine.progress import report
 
 _SPARE = 12  # Clusters beyond those asked for, at least
@@ -79,8 +81,13 @@ def joint_start(
     sides = [_Side(matrix.lines(axis), origin, counts[axis], rng) for axis in (0, 1)]
     # The longer lines show their clusters better, and dense ones are enough to guide the others.
     many, few = sides if matrix.shape[0] >= matrix.shape[1] else sides[::-1]
-    for side in sides if matrix.is_sparse else [few]:
-        side.sweep_apart()
+    apart = sides if matrix.is_sparse else [few]
+
+    def sweep_apart(first: int, last: int) -> None:
+        for side in apart[first:last]:
+            side.sweep_apart()
+
+    parallel(sweep_apart, len(apart))
     rows, columns = sides
 
     def alternate(calm: float) -> None:
@@ -133,21 +140,20 @@ class _Side:
         self.labels = np.empty(n_lines, np.intp)
         order = np.argsort(-self.squares, kind="stable")
         self.labels[order] = np.concatenate([np.arange(n_alone), others])
-        lanes = padded(self.count, LANES)
+        lanes = FEW_LANES if self.count <= FEW_LANES else padded(self.count, LANES)
         table = aligned_empty((len(STATE) + lines.length) * lanes, np.float64).reshape(-1, lanes)
         self._state, self._table = table[: len(STATE)], table[len(STATE) :]
         self._sums = self._table
 
     def sweep_apart(self) -> None:
         """Move the lines by their cells, with each line across in a cluster of its own."""
-        for _ in range(_SWEEPS_APART):
-            sweep(self._apart, self.labels, self._table, self._state, self._fits)
+        sweep(self._apart, self.labels, self._table, self._state, self._fits, _SWEEPS_APART)
 
     def answer(self, across: "_Side") -> float:
         """Offer each line a move, and return the share that took it."""
         self._sums = self._table[: across.count]
         points = self._points(Partition(across.labels, across.count), across.sizes())
-        return sweep(points, self.labels, self._sums, self._state, self._fits) / len(self.labels)
+        return sweep(points, self.labels, self._sums, self._state, self._fits, 1) / len(self.labels)
 
     def sizes(self) -> Floats:
         return self._state[SIZE, : self.count]
@@ -178,7 +184,10 @@ class _Side:
     def _points(self, across: Partition, sizes: Floats) -> Points:
         lines, count = self._lines, across.n_clusters
         if not lines.is_sparse or 2 * lines.cells.starts[-1] > count * lines.n_lines:
-            return _dense_points((lines.sums(across) - self._origin * sizes) * sizes**-0.5)
+            values = lines.sums(across)
+            values -= self._origin * sizes
+            values *= sizes**-0.5
+            return _dense_points(values)
         n_cells = lines.cells.starts[-1]
         indexes = np.zeros(lines.n_lines + 1, np.intp), np.empty(n_cells, np.intp)
         points = Points(*indexes, np.empty(n_cells), np.empty(lines.n_lines))

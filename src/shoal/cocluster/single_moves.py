@@ -1,6 +1,6 @@
 """The kernels of the joint start: Hartigan's moves of single lines, and Ward's merges."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from shoal.engine.arrays import Floats, Indexes
 from shoal.engine.kernel import inline, kernel
 from shoal.engine.scalar import lowest_bit, peek
 
-LANES = 32
+LANES, FEW_LANES = 32, 16
 # A cluster's state. A line gains (2 * product + square) * share + base by joining it.
 STATE = SIZE, SQUARE, _SHARE, _BASE, _PRODUCT = range(5)
 
@@ -70,8 +70,32 @@ def _resize(state: Floats, cluster: int, size: float, square: float) -> None:
     state[_BASE, cluster] = -square / (size * (size + 1)) if size else -np.inf
 
 
+@inline
+def _best_move(
+    points: Points, line: int, own: int, sums: Floats, state: Floats, zero: Any, step: int
+) -> tuple[int, float]:
+    """The other cluster that gains most by the line, and its gain. `zero` has `step` lanes."""
+    lanes, square, best, most = state.shape[1], points.squares[line], own, -np.inf
+    for first in range(0, lanes, step):
+        products = zero
+        for at in range(points.starts[line], points.starts[line + 1]):
+            row = simd.load(sums, _place(points, line, at) * lanes + first, zero)
+            products = simd.multiply_add(row, peek(points.values, at), products)
+        simd.store(state, _PRODUCT * lanes + first, products)
+        gains = (2 * products + square) * simd.load(state, _SHARE * lanes + first, zero)
+        gains += simd.load(state, _BASE * lanes + first, zero)
+        if first <= own < first + step:
+            gains = simd.select(1 << (own - first), -np.inf, gains)
+        gain = simd.largest(gains)
+        if gain > most:
+            best, most = first + lowest_bit(gains == gain), gain
+    return best, most
+
+
 @kernel
-def sweep(points: Points, labels: Indexes, sums: Floats, state: Floats, fits: Floats) -> int:
+def sweep(
+    points: Points, labels: Indexes, sums: Floats, state: Floats, fits: Floats, passes: int
+) -> int:
     """`sums` and `state` have a lane for each cluster. No cluster loses its last line.
 
     `fits` gets what each line's cluster took off its square.
@@ -86,25 +110,21 @@ def sweep(points: Points, labels: Indexes, sums: Floats, state: Floats, fits: Fl
             state[SQUARE, cluster] += sums[other, cluster] ** 2
     for cluster in range(lanes):
         _resize(state, cluster, state[SIZE, cluster], state[SQUARE, cluster])
-    for line, own in enumerate(labels):
+    for step in range(passes * len(labels)):
+        line = step % len(labels) if step >= len(labels) else step
+        own = labels[line]
         size, square = state[SIZE, own], points.squares[line]
         fits[line] = square
         if size == 1:
             continue
-        best, most = own, -np.inf
-        for first in range(0, lanes, LANES):
-            products = simd.full(0, sums, LANES)
-            for at in range(points.starts[line], points.starts[line + 1]):
-                row = simd.load(sums, _place(points, line, at) * lanes + first, LANES)
-                products = simd.multiply_add(row, peek(points.values, at), products)
-            simd.store(state, _PRODUCT * lanes + first, products)
-            gains = (2 * products + square) * simd.load(state, _SHARE * lanes + first, LANES)
-            gains += simd.load(state, _BASE * lanes + first, LANES)
-            if first <= own < first + LANES:
-                gains = simd.select(1 << (own - first), -np.inf, gains)
-            gain = simd.largest(gains)
-            if gain > most:
-                best, most = first + lowest_bit(gains == gain), gain
+        if lanes == FEW_LANES:
+            best, most = _best_move(
+                points, line, own, sums, state, simd.full(0, sums, FEW_LANES), FEW_LANES
+            )
+        else:
+            best, most = _best_move(
+                points, line, own, sums, state, simd.full(0, sums, LANES), LANES
+            )
         whole = state[SQUARE, own]
         fits[line] = (2 * state[_PRODUCT, own] - whole / size) / size
         rest = whole - 2 * state[_PRODUCT, own] + square

@@ -30,37 +30,40 @@ class Starts:
         if init == "auto":
             self._n_lines = affordable_lines(loss.matrix, most) if suits_joint else 0
             init = "joint" if self._n_lines else loss.default_init
-        # Splits and merges have little left to gain after those of the joint start.
-        self.are_regrouped = suits_joint and init == "joint"
+        self._is_sampled = 0 < self._n_lines < max(loss.matrix.shape)
+        # Splits and merges have little left to gain after the joint start's own, on all the lines.
+        self.are_regrouped = suits_joint and init == "joint" and not self._is_sampled
         self._loss, self.init, self._most, self._rng = loss, init, most, rng
         self._points: tuple[Floats, ...] = ()
 
     def draw(self, counts: Counts) -> Partitions:
         if self.init == "joint":
-            if partitions := self._joint(counts):
+            if partitions := (self._joint_of_sample if self._is_sampled else self._joint)(counts):
                 return partitions
             self.are_regrouped = False
         return self._cluster(0, counts), self._cluster(1, counts)
 
     def _joint(self, counts: Counts) -> Partitions | None:
-        whole = part = self._loss.matrix
-        axis = int(whole.shape[1] > whole.shape[0])
-        if self._n_lines < whole.shape[axis]:
-            lines = sampled_lines(whole, axis, self._n_lines, self._rng)
-            part, self.are_regrouped = Matrix(whole.table.take(lines, axis)), False
-        distinct = _distinct_counts(whole, counts)
-        if part is not whole and _distinct_counts(part, counts) != distinct:
+        matrix = self._loss.matrix
+        distinct = _distinct_counts(matrix, counts)
+        labels = joint_start(matrix.filled(), distinct, self._rng, splits=True)
+        return labels and (Partition(labels[0], counts[0]), Partition(labels[1], counts[1]))
+
+    def _joint_of_sample(self, counts: Counts) -> Partitions | None:
+        """The long axis's other lines go to their cheapest clusters."""
+        matrix = self._loss.matrix
+        axis = int(matrix.shape[1] > matrix.shape[0])
+        lines = sampled_lines(matrix, axis, self._n_lines, self._rng)
+        sample, distinct = Matrix(matrix.table.take(lines, axis)), _distinct_counts(matrix, counts)
+        if _distinct_counts(sample, counts) != distinct:
             return None
-        if not (labels := joint_start(part.filled(), distinct, self._rng, splits=part is whole)):
+        if not (labels := joint_start(sample, distinct, self._rng, splits=False)):
             return None
-        sides = [Partition(each, count) for each, count in zip(labels, counts, strict=True)]
-        if part is not whole:
-            sampled = Partition(unlabeled(whole.shape[axis]), counts[axis])
-            sampled.labels[lines] = labels[axis]
-            sides[axis] = sampled._replace(
-                labels=self._loss.step(axis, sampled, sides[1 - axis]).labels
-            )
-        return sides[0], sides[1]
+        own = Partition(unlabeled(matrix.shape[axis]), counts[axis])
+        own.labels[lines] = labels[axis]
+        across = Partition(labels[1 - axis], counts[1 - axis])
+        own = Partition(self._loss.step(axis, own, across).labels, counts[axis])
+        return (across, own) if axis else (own, across)
 
     def _cluster(self, axis: int, counts: Counts) -> Partition:
         loss, lines = self._loss, self._loss.matrix.lines(axis)

@@ -17,6 +17,7 @@ from shoal.engine.kernel import kernel
 from shoal.engine.pool import parallel
 from shoal.engine.scalar import scratch
 from shoal.geometry.formulas import Rows, as_rows
+from shoal.geometry.magnitude import largest_size
 
 # Centers reach this power of two. The blur is that of rows 2**28 times as far out, whose squares
 # float32 still holds.
@@ -34,7 +35,7 @@ def stream_rows(
     # The middle one of three, so that one remote center costs the rest no digits.
     a, b, c = centers[0], centers[k // 2], centers[-1]
     origin = np.maximum(np.minimum(a, b), np.minimum(np.maximum(a, b), c))
-    scale = scale_for(np.abs(centers).max(), _TOP_EXPONENT)
+    scale = scale_for(largest_size(centers), _TOP_EXPONENT)
     narrow, labels = np.empty((k, d), np.float32), np.empty(padded(n, TILE), np.int32)
     follow_centers(centers, centers.copy(), narrow, np.empty(k, np.float32), origin, scale, code)
     inputs = (as_rows(rows), code, centers, narrow, origin, scale, marks_ties, labels, costs)

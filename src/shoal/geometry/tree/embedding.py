@@ -12,6 +12,7 @@ import numpy as np
 from shoal.engine.arrays import Floats, Integers, Reals, frozen
 from shoal.geometry import formulas
 from shoal.geometry.formulas import Formula
+from shoal.geometry.magnitude import largest_size
 from shoal.geometry.sphere import unit_vectors
 from shoal.geometry.tree.gauge import Gauge
 from shoal.geometry.tree.linear import linear_map
@@ -43,7 +44,7 @@ class Embedding:
             rows = self._mapped(rows)
             shrink, stretch = shrink - linear.error, stretch + linear.error
             # Weights magnify the gaps that vanish when they are squared.
-            slack = 1e-100 + 2 * linear.error * math.sqrt(n_columns) * float(np.abs(rows).max())
+            slack = 1e-100 + 2 * linear.error * math.sqrt(n_columns) * largest_size(rows)
         if may_compress and is_compressed(rows, formula):
             from shoal.geometry.tree.compress import compress
 
